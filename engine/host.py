@@ -59,6 +59,7 @@ class Host:
         self._newly_ended: list[int] = []
         self._packets_sent = self._packets_received = 0
 
+        self._named: Party | None = None  # Outlives its seat, so that its last step is seen.
         self._results: dict[int, object] = {}
         self._crashed: list[int] = []
         self._failure: Failure | None = None
@@ -121,7 +122,6 @@ class Host:
         self.is_busy = True
 
     def status(self) -> Status:
-        alone = None if self._group.is_crowd else self._seats.get(self._group.ids.start)
         return Status(
             self.is_busy,
             self._packets_sent,
@@ -131,7 +131,7 @@ class Host:
             self._first_failure_ns,
             self._parties_done,
             self._wire.messages_sent,
-            alone.me._progress if alone and isinstance(alone.me, Party) else None,
+            self._named._progress if self._named else None,
         )
 
     def report(self) -> Report:
@@ -183,6 +183,8 @@ class Host:
     def _add_seat(self, leader: int) -> Seat:
         ids = range(leader, min(leader + self._seat_size, self._group.ids.stop))
         seat = self._seats[leader] = Seat(ids, self._stage.make_me(ids))
+        if not self._group.is_crowd and isinstance(seat.me, Party):
+            self._named = seat.me
         return seat
 
     def _drive(self, seat: Seat, stop_s: float) -> None:

@@ -11,6 +11,7 @@ from engine.cast import Cast
 from engine.clock import NS_PER_S, to_ns
 from engine.codec import decode, encode
 from engine.errors import Timeout
+from engine.reports import Progress
 from engine.requests import Receive, Send
 
 T = TypeVar("T")
@@ -52,7 +53,7 @@ class Party(Clocked):
         self._key = key
         self._cheats = cheats
         self._key_draws = self._noise_draws = 0
-        self._progress: tuple[int, int] | None = None
+        self._progress: Progress | None = None
         self._rng: np.random.Generator | None = None
 
     @property
@@ -76,9 +77,12 @@ class Party(Clocked):
         """Whether a `cheat` fault tells this party to misbehave so."""
         return name in self._cheats
 
-    def progress(self, done: int, total: int) -> None:
-        """Have the bar show these steps, and not how many parties have ended. Not for crowds."""
-        self._progress = done, total
+    def progress(self, done: int, total: int, label: str | None = None) -> None:
+        """Have the bar show these steps, and not how many parties have ended. Not for crowds.
+
+        A bar with a label shows however short the run is, and stays on the screen.
+        """
+        self._progress = Progress(done, total, label)
 
     async def send(self, to: str, topic: str, payload: object) -> None:
         """Send to a party, or to each other member of a role."""

@@ -36,7 +36,10 @@ def perform(
                 ended = sum(status.parties_done for status in statuses), len(world.cast.host_of)
                 steps = next((status.progress for status in statuses if status.progress), None)
                 bar.unit = " steps" if steps else " parties"
-                done, bar.total = steps or ended
+                done, bar.total = (steps.done, steps.total) if steps else ended
+                if steps and steps.label:
+                    bar.set_description(steps.label, refresh=False)
+                    bar.delay, bar.leave = 0, True
                 bar.update(done - bar.n)
 
             started_s = time.perf_counter()

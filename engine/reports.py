@@ -18,6 +18,12 @@ class Packet(NamedTuple):
     """These parties will send nothing after the messages above."""
 
 
+class Progress(NamedTuple):
+    done: int
+    total: int
+    label: str | None
+
+
 class Status(NamedTuple):
     is_busy: bool
     packets_sent: int
@@ -27,7 +33,7 @@ class Status(NamedTuple):
     first_failure_ns: int | None
     parties_done: int
     messages_sent: int
-    progress: tuple[int, int] | None
+    progress: Progress | None
 
 
 class Failure(NamedTuple):

@@ -41,6 +41,7 @@ def conduct(backend: Backend, watch: Watcher) -> list[Report]:
         deadline_ns = _earliest(status.earliest_deadline_ns for status in statuses)
         failure_ns = _earliest(status.first_failure_ns for status in statuses)
         if deadline_ns is None or (failure_ns is not None and failure_ns <= deadline_ns):
+            watch(statuses)
             return backend.reports()
         backend.fire(deadline_ns)
 

@@ -128,6 +128,17 @@ def test_a_party_can_steer_the_progress_bar(run, monkeypatch):
     assert (3, 7) in shown
 
 
+def test_a_labelled_bar_ends_on_its_last_step_however_short_the_run(run, capsys):
+    async def party(me):
+        me.progress(1, 2, "First")
+        me.progress(2, 2, "Last")
+
+    run(cast(p=party), progress=True)
+    assert "Last: 100%" in capsys.readouterr().err
+    run(cast(p=party))
+    assert not capsys.readouterr().err
+
+
 async def one_device(me, value):
     await me.sleep(1)
     async for _, challenge in me.inbox("server", "challenge"):
