@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from engine import BadInput
 from parties.tables.columns import Column, Floats, fold, quote
-from parties.tables.kinds import distinct_values, read_quantities
+from parties.tables.kinds import read_quantities
 from parties.tables.table import Table
 
 MAX_FEATURES = 4095
@@ -84,7 +84,7 @@ def _zeros(table: Table, width: int) -> Floats:
 def _encode_column(table: Table, name: str) -> Iterator[Block]:
     _, numbers = read_quantities(table, name)
     if numbers is None:
-        yield _indicators(distinct_values(table, name))
+        yield _indicators(table.distinct(name))
         return
     missing = np.isnan(numbers)
     scaled = _scale(numbers)

@@ -22,32 +22,28 @@ class Notation:
     date_order: str = ""
 
 
-def distinct_values(table: Table, name: str) -> Column:
-    return Column(table.path, table.column(name), table.text(name), table.lines)
-
-
 def read_quantities(table: Table, name: str) -> tuple[Kind, Floats | None]:
     """Numbers, or dates as seconds, with NaN where one is missing. Categories give None."""
     numbers = table.numbers(name)
     if numbers is None or (np.nanmin(numbers) >= 1900_01_01 and np.nanmax(numbers) <= 2099_12_31):
-        dates = read_dates(distinct_values(table, name))
+        dates = read_dates(table.distinct(name))
         if dates is not None:
             return "date", dates
     return "category" if numbers is None else "number", numbers
 
 
 def notation_of(table: Table, name: str, kind: Kind) -> Notation:
-    column = distinct_values(table, name)
+    column = table.distinct(name)
     if kind == "date":
         return Notation(date_order=date_order(column))
-    marks = table._decimal_marks
+    marks = table.decimal_marks
     mark = decimal_mark(column) or (min(marks) if len(marks) == 1 else "")
     return Notation(mark, _unit(column)) if kind == "number" else Notation()
 
 
 def require_quantities(table: Table, name: str, kind: Kind, usual: Notation) -> Floats:
     """A column of numbers or dates that continues one in another file."""
-    column = distinct_values(table, name)
+    column = table.distinct(name)
     if not column.present.any():
         return np.full(len(table), np.nan)
     first = np.argmax(column.present)

@@ -1,17 +1,14 @@
 """Turns a file, as people and spreadsheets save it, into a table of text."""
 
 import csv
-import gzip
 import os
 import re
 import statistics
-import zlib
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-import charset_normalizer
 import clevercsv
 import numpy as np
 from numpy.dtypes import StringDType
@@ -20,9 +17,8 @@ from numpy.typing import NDArray
 from engine import BadInput
 from parties.tables.columns import quote
 from parties.tables.table import Cells, Table
+from parties.text_file import read_text
 
-MAX_BYTES = 4 << 30
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 DELIMITERS = ",;\t|"
 QUOTED_CELL = re.compile(rf'(?<![^{DELIMITERS} \n])"(?:[^"]|"")*+"?')
 SAMPLE_ROWS = 50
@@ -43,7 +39,7 @@ class Row(NamedTuple):
 def read_table(path: str | os.PathLike[str]) -> Table:
     """Read a CSV file, or raise `BadInput` with the line and the cause. Every cell stays text."""
     path = Path(path)
-    lines = _read_lines(path)
+    lines = [line + "\n" for line in read_text(path, "CSV").split("\n")]
     if declared := re.fullmatch(r'"?sep=([^"])"?\1*\s*', lines[0], re.IGNORECASE):
         delimiter, lines[0] = declared[1], "\n"
     else:
@@ -60,40 +56,6 @@ def read_table(path: str | os.PathLike[str]) -> Table:
     header = _fit_header(header, first_rows)
     row_lines, cells = _stack_rows(path, header, chain(first_rows, rows), delimiter)
     return Table(path, _name_columns(path, header, row_lines, cells), row_lines, delimiter)
-
-
-def _read_bytes(path: Path) -> bytearray:
-    content = bytearray()
-    try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            while block := file.read(1 << 20):
-                content += block
-                if len(content) > MAX_BYTES:
-                    raise BadInput(f"{path}: more than {MAX_BYTES:,} bytes. Use fewer rows.")
-    except FileNotFoundError:
-        raise BadInput(f"{path}: no such file. Check the path.") from None
-    except IsADirectoryError:
-        raise BadInput(f"{path}: this is a folder. Name a CSV file in it.") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise BadInput(f"{path}: damaged gzip data ({error}). Compress it again.") from None
-    except OSError as error:
-        raise BadInput(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
-    return content
-
-
-def _read_lines(path: Path) -> list[str]:
-    # Left to its own ranking, the detector takes short Western files for Baltic, and some valid
-    # UTF-8 for Windows-1252.
-    matches = charset_normalizer.from_bytes(
-        _read_bytes(path), cp_isolation=ENCODINGS, threshold=np.inf, preemptive_behaviour=False
-    )
-    match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
-    if match is None or re.search(r"[\x00-\x08]", text := str(match)):
-        raise BadInput(
-            f"{path}: this is not text in UTF-8, UTF-16 or Windows-1252. "
-            'If it is a workbook or an archive, save the table as "CSV UTF-8".'
-        )
-    return [line + "\n" for line in text.replace("\r\n", "\n").replace("\r", "\n").split("\n")]
 
 
 def _detect_delimiter(lines: list[str]) -> str:

@@ -56,7 +56,7 @@ class Table:
 
     def labels(self, name: str) -> NDArray[np.bool_]:
         """A column of 0/1, yes/no or true/false."""
-        column = self._distinct(name)
+        column = self.distinct(name)
         labels = [LABELS.get(ZERO_FRACTION.sub("", value.lower())) for value in column.values]
         if None in labels:
             raise column.refusal(
@@ -70,12 +70,14 @@ class Table:
         `usual_mark` is the decimal mark to assume if nothing in the file shows it.
         """
         return read_numbers(
-            self._distinct(name), self._delimiter, lambda: self._decimal_marks or set(usual_mark)
+            self.distinct(name), self._delimiter, lambda: self.decimal_marks or set(usual_mark)
         )
 
-    def _distinct(self, name: str) -> Column:
+    def distinct(self, name: str) -> Column:
+        """A column as its distinct values."""
         return Column(self.path, self.column(name), self.text(name), self.lines)
 
     @cached_property
-    def _decimal_marks(self) -> set[str]:
-        return {mark for name in self.columns if (mark := decimal_mark(self._distinct(name)))}
+    def decimal_marks(self) -> set[str]:
+        """Those that some column shows beyond doubt."""
+        return {mark for name in self.columns if (mark := decimal_mark(self.distinct(name)))}

@@ -10,7 +10,7 @@ from engine import BadInput
 from parties.tables import Table, read_table
 from parties.tables.columns import MISSING, fold, quote
 from parties.tables.identifiers import read_ids
-from parties.tables.kinds import distinct_values, notation_of, read_quantities, require_quantities
+from parties.tables.kinds import notation_of, read_quantities, require_quantities
 from parties.tables.table import ZERO_FRACTION
 from parties.vertical.encoding import Encoding, Holding, Values
 from parties.vertical.scientist import Labels
@@ -51,7 +51,7 @@ def read_new_rows(path: Path, id_column: str, encodings: Sequence[Encoding]) -> 
 
 def read_labels(path: Path, id_column: str, label: str) -> Labels:
     table = read_table(path)
-    ids, column = read_ids(table, id_column), distinct_values(table, label)
+    ids, column = read_ids(table, id_column), table.distinct(label)
     if table.column(id_column) == column.name:
         raise BadInput(f"{quote(label)} cannot be both --id and --label.")
     for code, value in enumerate(column.values):
@@ -75,7 +75,7 @@ def class_key(label: str) -> str:
 
 
 def _categories(table: Table, name: str) -> Values:
-    column = distinct_values(table, name)
+    column = table.distinct(name)
     keys = ["" if _is_missing(value) else fold(value) for value in column.values]
     return Values(name, "category", np.array(keys, object)[column.codes])
 
