@@ -15,7 +15,7 @@ from engine.cast import Cast
 from engine.part import Part, Stage
 from engine.party import Party
 from engine.reports import Failure, Message, Packet, Report, Status, Stuck, describe, is_refusal
-from engine.requests import Channel, Letter, Receive, Send
+from engine.requests import Channel, Letter, Pause, Receive, Send
 from engine.seat import Seat, TimedWaits
 from engine.windows import WINDOW_BYTES, Windows
 from engine.wire import Conditions, Wire
@@ -92,7 +92,7 @@ class Host:
 
     def awaited(self) -> set[int]:
         waiting = (seat.request for seat in self._seats.values() if seat.is_waiting)
-        return {request.channel[1] for request in waiting if request}
+        return {request.channel[1] for request in waiting if isinstance(request, Receive)}
 
     def make_way(self, awaited: Iterable[int]) -> bool:
         """Everyone is blocked: free the senders here whom others wait for, if there are any."""
@@ -197,7 +197,7 @@ class Host:
                 is_settled, reply = self._receive(seat, request)
                 if not is_settled:
                     return
-            elif request is not None and not self._send(seat, request):
+            elif isinstance(request, Send) and not self._send(seat, request):
                 return
             if can_crash and self._wire.has_crashed(seat.ids.start):
                 self._end(seat)
@@ -206,7 +206,7 @@ class Host:
                 if seat.coroutine is None:
                     seat.coroutine = self._stage.begin(seat.ids.start, seat.me)
                 seat.request = seat.coroutine.send(reply)
-                while not isinstance(seat.request, (Send, Receive)):
+                while not isinstance(seat.request, (Send, Receive, Pause)):
                     mistake = TypeError("A program can await only what `me` offers, not asyncio.")
                     seat.request = seat.coroutine.throw(mistake)
             except StopIteration as returned:
@@ -271,7 +271,8 @@ class Host:
             seat = self._add_seat(leader)
             self._ready.append(seat)
         seat.put(channel, letter)
-        if seat.is_waiting and seat.request and seat.request.channel == channel:
+        request = seat.request
+        if seat.is_waiting and isinstance(request, Receive) and request.channel == channel:
             self._wake(seat)
 
     def _wake(self, seat: Seat) -> None:

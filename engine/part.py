@@ -81,8 +81,9 @@ class Stage:
         self._cast = cast
         self._parties_key = parties_key
         self._own_inputs: dict[str, list[object]] = pickle.loads(part.own_inputs)
-        # Any imports happen now, and not on the first party's time.
-        self._has_inputs = bool(pickle.loads(part.inputs))
+        # Any imports happen now, and not on the first party's time. That party gets this copy.
+        self._unused_inputs: dict[str, object] | None = pickle.loads(part.inputs)
+        self._has_inputs = bool(self._unused_inputs)
         for warm_up in part.warm_ups:
             warm_up()
 
@@ -99,7 +100,9 @@ class Stage:
         return Party(self._cast, ids.start, name, index, key, cheats)
 
     def begin(self, leader: int, me: Clocked) -> Coroutine[Any, Any, object]:
-        inputs = pickle.loads(self._part.inputs) if self._has_inputs else {}
+        inputs, self._unused_inputs = self._unused_inputs, None
+        if inputs is None:
+            inputs = pickle.loads(self._part.inputs) if self._has_inputs else {}
         for name, values in self._own_inputs.items():
             place = self.leaders.index(leader)
             # Members may have been given one and the same object.

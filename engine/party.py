@@ -12,7 +12,7 @@ from engine.clock import NS_PER_S, to_ns
 from engine.codec import decode, encode
 from engine.errors import Timeout
 from engine.reports import Progress
-from engine.requests import Receive, Send
+from engine.requests import Pause, Receive, Send
 
 T = TypeVar("T")
 
@@ -83,6 +83,12 @@ class Party(Clocked):
         A bar with a label shows however short the run is, and stays on the screen.
         """
         self._progress = Progress(done, total, label)
+
+    async def sleep(self, seconds: float) -> None:
+        """Move the virtual clock. This takes no real time, and lets the bar catch up."""
+        self._now_ns += to_ns(seconds)
+        if self._progress:
+            await Pause()
 
     async def send(self, to: str, topic: str, payload: object) -> None:
         """Send to a party, or to each other member of a role."""

@@ -21,6 +21,13 @@ class Send:
         yield self
 
 
+class Pause:
+    """Asks for nothing, but lets the host answer the runner."""
+
+    def __await__(self) -> Generator[Self, None, None]:
+        yield self
+
+
 @dataclass(slots=True)
 class Receive:
     """The channel's next message, or None if none arrives before the deadline."""

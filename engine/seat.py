@@ -6,7 +6,7 @@ from collections.abc import Coroutine, Iterator
 from typing import Any
 
 from engine.party import Clocked
-from engine.requests import Channel, Letter, Receive, Send
+from engine.requests import Channel, Letter, Pause, Receive, Send
 
 
 class Seat:
@@ -18,7 +18,7 @@ class Seat:
         self.ids = ids
         self.me = me
         self.coroutine: Coroutine[Any, Any, object] | None = None
-        self.request: Send | Receive | None = None
+        self.request: Send | Receive | Pause | None = None
         """What it asked for last, and has not been given."""
         self.is_waiting = False
         # Most channels hold one message, and a deque for each would outweigh it many times.
