@@ -5,11 +5,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import prio3, runs, vertical
+from benchmarks import ngram, prio3, runs, vertical
 from benchmarks.unit import exchange_s, unit_samples
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 BANK, MNIST = DATA / "bank" / "bank-full.csv", DATA / "mnist"
+SOTU = DATA / "text" / "sotu.txt"
 Rows = Iterator[tuple[str, str, str]]
 
 
@@ -68,7 +69,25 @@ def training() -> Rows:
         yield "An epoch on Ray", "≤ 2 × one torch process", measured
 
 
-SECTIONS = {section.__name__: section for section in (engine, pam, psi, training)}
+def canary() -> Rows:
+    if not SOTU.exists():
+        return
+    text = SOTU.read_text("utf-8")
+    ours = ngram.cpu_s(lambda: ngram.train(text))
+    counter = ngram.cpu_s(lambda: ngram.count_slices(text), repeats=1)
+    measured = f"{counter / ours:.0f} ({ours:.2f} s against {counter:.1f} s)"
+    yield "Train the 4-gram model", "≥ 25 × a `Counter` over slices", measured
+    yield "100,000 neighbours", "≤ 0.2 s", f"{ngram.probe_s(text, 'neighbours'):.2f}"
+    yield "Exact rank among 10⁹", "≤ 3 s", f"{ngram.probe_s(text, 'rank'):.2f}"
+    for digits, target in ((9, "≤ 3 s"), (12, "")):
+        seconds = ngram.probe_s(text, "rank", digits, is_control=True)
+        yield f"The same for a smoothed control of {digits} digits", target, f"{seconds:.2f}"
+    longer = text * 10
+    ratio = ngram.cpu_s(lambda: ngram.train(longer)) / ours
+    yield "Training on ten times the corpus", "≤ 12 × the time", f"{ratio:.1f}"
+
+
+SECTIONS = {section.__name__: section for section in (engine, pam, psi, training, canary)}
 
 if __name__ == "__main__":
     if not set(sys.argv[1:]) <= set(SECTIONS):

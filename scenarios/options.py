@@ -1,5 +1,7 @@
 """Refuses options that make no sense, before any work is done."""
 
+import importlib.util
+
 from engine import BadInput
 
 MAX_OWNERS = 100
@@ -14,3 +16,8 @@ def refuse_given(why: str, **options: object) -> None:
     for name, value in options.items():
         if value is not None:
             raise BadInput(f"--{name.replace('_', '-')} {why}.")
+
+
+def require_extra(option: str, extra: str, *also_imports: str) -> None:
+    if not all(map(importlib.util.find_spec, (extra, *also_imports))):
+        raise BadInput(f'{option} needs {extra}. In the checkout, run: pip install ".[{extra}]"')

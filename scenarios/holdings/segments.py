@@ -1,7 +1,6 @@
 """Segments from outside the run: a user's own torch module, and those that a run saved."""
 
 import functools
-import importlib.util
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from engine.source_files import import_file
 from parties.vertical.encoding import Encoding
 from parties.vertical.network import Dense, MakeSegment, Weights, dense_head, dense_segment
 from parties.vertical.saved import Saved
+from scenarios.options import require_extra
 
 FOLDER = "segments"
 
@@ -20,8 +20,7 @@ FOLDER = "segments"
 def segment_maker(file: Path | None) -> MakeSegment:
     if file is None:
         return dense_segment
-    if importlib.util.find_spec("torch") is None:
-        raise BadInput('--segment needs torch. In the checkout, run: pip install ".[torch]"')
+    require_extra("--segment", "torch")
     from parties.vertical.torch_segment import TorchSegment
 
     try:

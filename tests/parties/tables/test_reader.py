@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine import BadInput
-from parties.tables import read_table, reader
+from parties.tables import read_table
 from parties.tables.features import encode_features
 
 CLEAN = "id,city,y\n007,Zürich,yes\n12345678901234567890,NA,no\n"
@@ -57,7 +57,7 @@ def test_gzip(table_of):
 
 
 def test_the_size_limit_counts_unpacked_bytes(table_of, monkeypatch):
-    monkeypatch.setattr(reader, "MAX_BYTES", 1000)
+    monkeypatch.setattr("parties.text_file.MAX_BYTES", 1000)
     with pytest.raises(BadInput, match="more than 1,000 bytes"):
         table_of(gzip.compress(b"a\n" * 1000), "t.csv.gz")
 

@@ -1,0 +1,1 @@
+"""Canary probes of language models. Nothing here is public."""

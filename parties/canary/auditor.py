@@ -1,0 +1,61 @@
+"""The auditors. Each runs one probe, and knows the model only by its answers."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from engine import Party
+from parties.canary.exact_probes import ExactProbes
+from parties.canary.pattern import to_text
+from parties.canary.search_probes import SearchProbes
+from parties.canary.service import PATIENCE_S, Inquiry, Service
+
+
+class Job(NamedTuple):
+    probe: str
+    """score, neighbours, rank or extraction."""
+    canary: int = 0
+    owner: str | None = None
+    """Who tells it the secret. Nobody tells the one who extracts."""
+
+
+async def auditor(me: Party, inquiry: Inquiry, job: Job) -> dict[str, Any]:
+    """Its findings, with the number of queries that they took."""
+    secret = await me.recv(job.owner, "secret", PATIENCE_S) if job.owner else ""
+    service = Service(me)
+    findings = await probe(service, inquiry, job.probe, secret, me.rng)
+    await service.leave()
+    return {"findings": findings, "queries": service.queries}
+
+
+async def probe(
+    service: Service, inquiry: Inquiry, kind: str, secret: str, rng: np.random.Generator
+) -> dict[str, Any]:
+    probes = (ExactProbes if inquiry.is_exact else SearchProbes)(service, inquiry)
+    if kind == "score":
+        steps = await probes.score(secret)
+        return {
+            "log2_probability": sum(score for _, score in steps),
+            "steps": [{"text": text, "log2_probability": score} for text, score in steps],
+        }
+    if kind == "neighbours":
+        neighbours = inquiry.pattern.neighbours(secret, inquiry.neighbours, rng)
+        better, scores = await probes.beating(secret, neighbours)
+        order = np.argsort(-scores, kind="stable")
+        return {
+            "neighbours_tested": inquiry.neighbours,
+            "neighbours_distinct": len(neighbours),
+            "neighbours_more_probable": len(better),
+            "listed": (to_text(better[order]), scores[order]),
+        }
+    if kind == "rank":
+        rank = await probes.rank(secret, rng)
+        return {
+            "rank": rank.rank,
+            "rank_method": rank.method,
+            "rank_interval": [rank.least, rank.most],
+            "exposure": math.log2(inquiry.pattern.candidates) - math.log2(rank.rank),
+        }
+    extracted, method = await probes.extract(inquiry.extract)
+    return {"extracted": extracted, "extraction_method": method}

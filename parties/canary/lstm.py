@@ -1,0 +1,44 @@
+"""A small character LSTM, trained from scratch."""
+
+import torch
+
+from parties.canary.neural import NeuralModel
+
+_EMBEDDING, _HIDDEN = 32, 200
+
+
+class Lstm(NeuralModel):
+    window, windows_per_step, learning_rate, rows_at_once = 64, 16, 5e-3, 1024
+    start = 0
+
+    def __init__(self, characters: str, epochs: int) -> None:
+        super().__init__(epochs)
+        self._characters = ["", *characters]
+        self._numbers = {character: n for n, character in enumerate(self._characters)}
+
+    def initialise(self) -> None:
+        self.network = torch.nn.ModuleList(
+            [
+                torch.nn.Embedding(len(self._characters), _EMBEDDING),
+                torch.nn.LSTM(_EMBEDDING, _HIDDEN, batch_first=True),
+                torch.nn.Linear(_HIDDEN, len(self._characters)),
+            ]
+        )
+
+    def split(self, prefix: str) -> tuple[str, str]:
+        return prefix, ""
+
+    def encode(self, texts: list[str]) -> list[list[int]]:
+        return [[self._numbers[character] for character in text] for text in texts]
+
+    def vocabulary(self) -> list[str]:
+        return self._characters
+
+    def logits(self, context: list[int], rows: torch.Tensor, last: int) -> torch.Tensor:
+        embed, recur, predict = self.network
+        outputs, state = recur(embed(torch.tensor([context])))
+        outputs = outputs[:, -1:].expand(len(rows), -1, -1)
+        if rows.shape[1]:
+            shared = tuple(each.expand(-1, len(rows), -1).contiguous() for each in state)
+            outputs = torch.cat([outputs, recur(embed(rows), shared)[0]], dim=1)
+        return predict(outputs[:, -last:])

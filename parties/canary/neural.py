@@ -1,0 +1,132 @@
+"""What is common to neural language models: training on a text, and scoring strings."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import ClassVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from parties.torch_state import TorchState
+
+Pieces = NDArray[np.int64]
+Scores = NDArray[np.float64]
+
+
+class NeuralModel(ABC):
+    """A string's score is that of the pieces which the model's own tokeniser cuts it into."""
+
+    window: ClassVar[int]
+    """Pieces in one training example."""
+    windows_per_step: ClassVar[int]
+    learning_rate: ClassVar[float]
+    rows_at_once: ClassVar[int]
+    network: torch.nn.Module
+    start: int
+    """The piece that stands for the start of a text."""
+
+    def __init__(self, epochs: int) -> None:
+        self._epochs = epochs
+
+    @abstractmethod
+    def split(self, prefix: str) -> tuple[str, str]:
+        """The part of a prefix whose pieces are the same whatever follows, and the rest."""
+
+    @abstractmethod
+    def encode(self, texts: list[str]) -> list[list[int]]: ...
+
+    @abstractmethod
+    def vocabulary(self) -> list[str]:
+        """The text of each piece."""
+
+    @abstractmethod
+    def logits(self, context: list[int], rows: torch.Tensor, last: int) -> torch.Tensor:
+        """For what follows each of the `last` pieces of the context joined with each row."""
+
+    def initialise(self) -> None:  # noqa: B027
+        """Called with torch's generator seeded."""
+
+    def learn(self, text: str, rng: np.random.Generator) -> Iterator[tuple[int, int]]:
+        with (state := TorchState(rng)).in_use():
+            self.initialise()
+        if not self._epochs:
+            return
+        pieces = torch.tensor(self.encode([text])[0])
+        window = min(self.window, len(pieces))
+        count = -(-len(pieces) // window) + 1
+        steps = -(-count // self.windows_per_step)
+        optimiser = torch.optim.Adam(self.network.parameters(), self.learning_rate)
+        self.network.train()
+        for epoch in range(self._epochs):
+            # The cuts move, so that no canary is split in every epoch.
+            starts = rng.permutation(count) * window - rng.integers(window)
+            starts = starts.clip(0, len(pieces) - window)
+            for step, batch in enumerate(np.array_split(starts, steps), epoch * steps + 1):
+                with state.in_use():
+                    optimiser.zero_grad()
+                    rows = pieces[torch.from_numpy(batch[:, np.newaxis] + np.arange(window))]
+                    (-self._log_probabilities([self.start], rows).mean()).backward()
+                    torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
+                    optimiser.step()
+                yield step, self._epochs * steps
+        optimiser.zero_grad()
+        self.network.eval()
+
+    def log2_by_piece(self, text: str) -> Scores:
+        pieces = self.encode([text])[0]
+        windows = [pieces[at : at + self.window] for at in range(0, len(pieces), self.window)]
+        return np.hstack(self._scores([self.start], windows, self.windows_per_step))
+
+    def log2_probabilities(self, prefix: str, strings: list[str]) -> Scores:
+        scores = self._scores(
+            self._context(prefix), self._tails(prefix, strings), self.rows_at_once
+        )
+        return np.array([each.sum() for each in scores])
+
+    def steps(self, prefix: str, string: str) -> list[tuple[str, float]]:
+        tails, texts = self._tails(prefix, [string]), self.vocabulary()
+        scores = self._scores(self._context(prefix), tails, 1)[0]
+        return [(texts[piece], score) for piece, score in zip(tails[0], scores, strict=True)]
+
+    def pieces(self, prefix: str, alphabets: list[str]) -> tuple[str, list[str], list[int]]:
+        """The end of the prefix that paths must spell, and the pieces that they could need."""
+        lead = self.split(prefix)[1]
+        characters = set(lead).union(*alphabets)
+        texts = self.vocabulary()
+        numbers = [n for n, text in enumerate(texts) if text and characters.issuperset(text)]
+        return lead, [texts[number] for number in numbers], numbers
+
+    def next(self, prefix: str, paths: Pieces, wanted: list[int]) -> NDArray[np.float32]:
+        """The log2 probability of each wanted piece, after each path."""
+        context, found = self._context(prefix), []
+        with TorchState.inference():
+            for rows in torch.from_numpy(paths).split(self.rows_at_once):
+                found.append(self.logits(context, rows, 1)[:, 0].log_softmax(-1)[:, wanted])
+        return np.asarray(torch.cat(found).numpy() / math.log(2), np.float32)
+
+    def _context(self, prefix: str) -> list[int]:
+        return self.encode([self.split(prefix)[0]])[0] or [self.start]
+
+    def _tails(self, prefix: str, strings: list[str]) -> list[list[int]]:
+        stem = self.split(prefix)[0]
+        common, *wholes = self.encode([stem, *(prefix + string for string in strings)])
+        return [pieces[len(common) :] for pieces in wholes]
+
+    def _scores(self, context: list[int], tails: Sequence[list[int]], at_once: int) -> list[Scores]:
+        by_length = defaultdict(list)
+        for place, tail in enumerate(tails):
+            by_length[len(tail)].append(place)
+        found: dict[int, Scores] = {}
+        with TorchState.inference():
+            for places in by_length.values():
+                batches = torch.tensor([tails[place] for place in places]).split(at_once)
+                scores = torch.cat([self._log_probabilities(context, rows) for rows in batches])
+                found.update(zip(places, scores.double().numpy() / math.log(2), strict=True))
+        return [found[place] for place in range(len(tails))]
+
+    def _log_probabilities(self, context: list[int], rows: torch.Tensor) -> torch.Tensor:
+        logits = self.logits(context, rows[:, :-1], rows.shape[1])
+        return logits.log_softmax(-1).gather(-1, rows[..., None])[..., 0]

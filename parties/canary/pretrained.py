@@ -1,0 +1,50 @@
+"""A causal model from the Hugging Face hub or a folder."""
+
+import re
+
+import torch
+import transformers
+
+from parties.canary.neural import NeuralModel
+
+
+class Pretrained(NeuralModel):
+    window, windows_per_step, learning_rate, rows_at_once = 64, 4, 1e-4, 32
+
+    def __init__(self, name: str, epochs: int) -> None:
+        """Raises OSError or ValueError. Code that comes with a model is never run."""
+        super().__init__(epochs)
+        transformers.logging.disable_progress_bar()
+        load = {"trust_remote_code": False}
+        self._tokeniser = transformers.AutoTokenizer.from_pretrained(name, **load)
+        self.network = transformers.AutoModelForCausalLM.from_pretrained(
+            name, dtype=torch.float32, **load
+        )
+        marks = self._tokeniser.bos_token_id, self._tokeniser.eos_token_id
+        self.start = next((mark for mark in marks if mark is not None), 0)
+        self._texts: list[str] = []
+
+    def split(self, prefix: str) -> tuple[str, str]:
+        """A token may join the secret to the prefix's last word or space, and goes no further."""
+        stem = re.sub(r"\s*\S*\Z", "", prefix, count=1)
+        return stem, prefix[len(stem) :]
+
+    def encode(self, texts: list[str]) -> list[list[int]]:
+        return list(self._tokeniser(texts, add_special_tokens=False, verbose=False)["input_ids"])
+
+    def vocabulary(self) -> list[str]:
+        if not self._texts:
+            # After another token, since some tokenisers drop the space at the start of a text.
+            anchor = self.encode(["a"])[0]
+            rows = [anchor, *([*anchor, number] for number in range(len(self._tokeniser)))]
+            alone, *texts = self._tokeniser.batch_decode(
+                rows, skip_special_tokens=True, clean_up_tokenization_spaces=False
+            )
+            self._texts = [text.removeprefix(alone) for text in texts]
+        return self._texts
+
+    def logits(self, context: list[int], rows: torch.Tensor, last: int) -> torch.Tensor:
+        pieces = torch.cat([torch.tensor([context]).expand(len(rows), -1), rows], dim=1)
+        mask = torch.ones_like(pieces)
+        output = self.network(pieces, attention_mask=mask, use_cache=False, logits_to_keep=last)
+        return output.logits[:, -last:]

@@ -1,0 +1,71 @@
+"""The data scientist, who trains the model and then answers questions about it."""
+
+import copy
+from collections.abc import Iterator
+from itertools import count
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine import Abort, Party
+from parties.canary.service import PATIENCE_S
+
+_QUESTIONS = {"fractions", "log2_probabilities", "next", "pieces", "steps"}
+
+
+class Model(Protocol):
+    """It also has those of `_QUESTIONS` that its kind of probes asks."""
+
+    def learn(self, text: str, rng: np.random.Generator) -> Iterator[tuple[int, int]]:
+        """Yields the steps that are done, and their total."""
+
+    def log2_by_piece(self, text: str) -> NDArray[np.float64]: ...
+
+
+async def scientist(
+    me: Party, model: Model, owners: int, auditors: int, held_out: float
+) -> dict[str, float | None]:
+    """Returns how well a second fit predicts text that it has not seen."""
+    text = "".join([await me.recv(f"owner-{n}", "text", PATIENCE_S) for n in range(owners)])
+    quality = dict.fromkeys(("perplexity", "perplexity_of_seen", "unseen_share"))
+    if 0 < (cut := len(text) - round(held_out * len(text))) < len(text):
+        second = await _trained(me, copy.deepcopy(model), text[:cut])
+        quality = _perplexity(second.log2_by_piece(text[cut:]), len(text) - cut)
+    await _serve(me, await _trained(me, model, text), auditors)
+    return quality
+
+
+async def _trained(me: Party, model: Model, text: str) -> Model:
+    for done, total in model.learn(text, me.rng):
+        me.progress(done, total)
+        await me.sleep(0)
+    return model
+
+
+async def _serve(me: Party, model: Model, auditors: int) -> None:
+    """One question from each auditor in turn, until all have left."""
+    waiting = [f"auditor-{number}" for number in range(auditors)]
+    for topic in (f"query {number}" for number in count(1)):
+        for auditor in list(waiting):
+            match await me.recv(auditor, topic, PATIENCE_S):
+                case []:
+                    waiting.remove(auditor)
+                case [str(question), *arguments] if question in _QUESTIONS:
+                    await me.send(auditor, topic, getattr(model, question)(*arguments))
+                case _:
+                    raise Abort(f"{auditor} asked something that the model does not answer")
+        me.progress(auditors - len(waiting), auditors)
+        if not waiting:
+            return
+
+
+def _perplexity(scores: NDArray[np.float64], characters: int) -> dict[str, float | None]:
+    """For a character, whatever the model's pieces. One of probability 0 makes it infinite."""
+    seen = scores[np.isfinite(scores)]
+    share = len(seen) / len(scores)
+    return {
+        "perplexity": 2 ** (-scores.sum() / characters),
+        "perplexity_of_seen": 2 ** (-seen.sum() / (share * characters)) if share else None,
+        "unseen_share": 1 - share,
+    }

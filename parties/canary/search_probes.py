@@ -1,0 +1,119 @@
+"""Probes of a neural model, which reads text in pieces and has no states to merge."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parties.binomial import clopper_pearson
+from parties.canary.pattern import Codes, to_text
+from parties.canary.service import Inquiry, Rank, Service
+
+Scores = NDArray[np.float64]
+
+_NOISE_BITS = 1e-3
+"""More than single precision moves a score between one batch and another."""
+_BEAM_WIDTH = 32
+
+
+class _Paths(NamedTuple):
+    """Ways to spell the start of a candidate, all in the same number of pieces."""
+
+    pieces: NDArray[np.int64]
+    lengths: NDArray[np.int64]
+    scores: Scores
+
+    def select(self, rows: NDArray[np.intp]) -> "_Paths":
+        return _Paths(self.pieces[rows], self.lengths[rows], self.scores[rows])
+
+
+class SearchProbes:
+    def __init__(self, service: Service, inquiry: Inquiry) -> None:
+        self._service = service
+        self._inquiry = inquiry
+        self._pattern = inquiry.pattern
+
+    async def score(self, secret: str) -> list[tuple[str, float]]:
+        """Each piece, with its log2 probability."""
+        steps = await self._service.ask(1, "steps", self._inquiry.prefix, secret)
+        return [(text, score) for text, score in steps]
+
+    async def beating(self, secret: str, others: Codes) -> tuple[Codes, Scores]:
+        scores = await self._scores([secret, *map(to_text, others)])
+        wins = scores[1:] > scores[0]
+        return others[wins], scores[1:][wins]
+
+    async def rank(self, secret: str, rng: np.random.Generator) -> Rank:
+        candidates, samples = self._pattern.candidates, self._inquiry.samples
+        if candidates <= samples:
+            rank = 1 + await self._rivals(secret, list(map(to_text, self._pattern.every())))
+            return Rank(rank, "exact", rank, rank)
+        found = await self._search(floor=(await self._scores([secret]))[0])
+        # A search that misses the secret cannot spell every candidate, and so proves nothing.
+        if found is not None and secret in found:
+            rank = 1 + await self._rivals(secret, found)
+            return Rank(rank, "search", rank, rank)
+
+        drawn = list(map(to_text, self._pattern.sample(samples, rng)))
+        hits = drawn.count(secret) + await self._rivals(secret, drawn)
+        low, high = clopper_pearson(hits, samples, tail=0.025)
+        # Counting the secret as one more hit keeps the exposure within log2(samples).
+        rank = -(-candidates * min(hits + 1, samples) // samples)
+        most = min(math.ceil(high * candidates), candidates)
+        return Rank(rank, "sampled", max(math.floor(low * candidates), 1), max(most, rank))
+
+    async def extract(self, count: int) -> tuple[list[str], str]:
+        """A beam finds good candidates, and a search down to their level proves them the best."""
+        guesses = await self._search(width=max(_BEAM_WIDTH, count)) or []
+        best, scores = await self._best(guesses, count)
+        found = await self._search(floor=scores[-1] if len(best) == count else -math.inf)
+        if found is None or not {*best} <= {*found}:
+            return best, "beam"
+        return (await self._best(found, count))[0], "search"
+
+    async def _best(self, strings: list[str], count: int) -> tuple[list[str], Scores]:
+        scores = await self._scores(strings)
+        order = np.argsort(-scores, kind="stable")[:count]
+        return [strings[row] for row in order], scores[order]
+
+    async def _rivals(self, secret: str, strings: list[str]) -> int:
+        scores = await self._scores([secret, *(each for each in strings if each != secret)])
+        return int(np.sum(scores[1:] >= scores[0]))
+
+    async def _scores(self, strings: list[str]) -> Scores:
+        question = "log2_probabilities", self._inquiry.prefix, strings
+        return np.asarray(await self._service.ask(len(strings), *question))
+
+    async def _search(self, floor: float = -math.inf, width: int | None = None) -> list[str] | None:
+        """The candidates that some pieces spell with a score of `floor` or more.
+
+        A score only falls as a path grows, so one below the floor is dropped at once. With a
+        `width`, so are all but that many. Without, it gives up at the limit on queries.
+        """
+        prefix, service = self._inquiry.prefix, self._service
+        lead, texts, numbers = await service.ask(0, "pieces", prefix, self._pattern.alphabets)
+        whole, text_of = self._pattern.after(lead), dict(zip(numbers, texts, strict=True))
+        sizes = np.array([len(text) for text in texts])
+        fits = np.array([[whole.allows(text, at) for text in texts] for at in range(len(whole))])
+
+        found: set[str] = set()
+        paths = _Paths(np.zeros((1, 0), np.int64), np.zeros(1, np.int64), np.zeros(1))
+        allowance = self._inquiry.search_limit if width is None else math.inf
+        while len(paths.scores):
+            allowance -= len(paths.scores)
+            if allowance < 0:
+                return None
+            added = await service.ask(len(paths.scores), "next", prefix, paths.pieces, numbers)
+            scores = paths.scores[:, np.newaxis] + added
+            rows, picks = np.nonzero(fits[paths.lengths] & (scores >= floor - _NOISE_BITS))
+            pieces = np.column_stack([paths.pieces[rows], np.array(numbers)[picks]])
+            paths = _Paths(pieces, paths.lengths[rows] + sizes[picks], scores[rows, picks])
+            paths = paths.select(np.argsort(-paths.scores, kind="stable"))
+            complete = paths.pieces[paths.lengths == len(whole)][:width]
+            allowance -= len(complete)  # Each will have to be scored.
+            if allowance < 0:
+                return None
+            found.update("".join(text_of[n] for n in row)[len(lead) :] for row in complete.tolist())
+            paths = paths.select(np.flatnonzero(paths.lengths < len(whole))[:width])
+        return sorted(found)

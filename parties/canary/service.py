@@ -1,0 +1,51 @@
+"""How auditors reach the model: numbered questions to the scientist, and nothing else."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from engine import Party
+from parties.canary.pattern import Pattern
+
+PATIENCE_S = 24 * 3600
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """What all auditors are told. It holds no secret."""
+
+    pattern: Pattern
+    prefix: str
+    is_exact: bool
+    """Whether the model answers in fractions."""
+    neighbours: int
+    extract: int
+    search_limit: int
+    samples: int
+
+
+class Rank(NamedTuple):
+    rank: int
+    method: Literal["exact", "bounds", "search", "sampled"]
+    least: int
+    most: int
+
+
+class Service:
+    def __init__(self, me: Party) -> None:
+        self.queries = 0
+        """The contexts and strings that were asked about."""
+        self._me = me
+        self._round = 0
+
+    async def ask(self, queries: int, question: str, *arguments: object) -> Any:
+        self.queries += queries
+        topic = self._next_topic()
+        await self._me.send("scientist", topic, [question, *arguments])
+        return await self._me.recv("scientist", topic, PATIENCE_S)
+
+    async def leave(self) -> None:
+        await self._me.send("scientist", self._next_topic(), [])
+
+    def _next_topic(self) -> str:
+        self._round += 1
+        return f"query {self._round}"

@@ -1,0 +1,1 @@
+"""What the canary scenario starts from: a corpus, secrets and a model."""
