@@ -13,6 +13,7 @@ _TURN_S = 0.05
 
 class LocalBackend:
     actors: Sequence[str] = ()
+    nodes: Sequence[str] = ()
 
     def __init__(self, world: World, parts: Sequence[Part]) -> None:
         self._hosts = [Host(world, part) for part in parts]

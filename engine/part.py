@@ -30,11 +30,8 @@ class Part:
     """For each keyword, a list with a value for each of this host's coroutines."""
     cheaters: Mapping[str, frozenset[int]] = field(default_factory=dict)
     warm_ups: Sequence[Callable[[], object]] = ()
-
-    def describe(self) -> str:
-        first = self.group.name(self.group.leaders(self.host).start)
-        is_alone = len(self.group.hosts) == len(self.group.ids)
-        return first if is_alone else f"{first} and others of its crowd"
+    paths: frozenset[str] = frozenset()
+    """Each `Path` in the inputs, which a cluster has to ship."""
 
 
 def pack(
@@ -55,7 +52,8 @@ def pack(
                 f'each["{name}"] has {len(values)} values, but "{group.label}" has '
                 f"{len(group.ids)} members."
             )
-    shared = pickling.dumps(dict(inputs))
+    shared_paths: set[str] = set()
+    shared = pickling.dumps(dict(inputs), shared_paths)
     # pandas would look a number up among its labels.
     by_place: dict[str, Any] = {
         name: getattr(values, "iloc", values) for name, values in each.items()
@@ -68,7 +66,9 @@ def pack(
             name: [values[place : place + step] if step else values[place] for place in places]
             for name, values in by_place.items()
         }
-        parts.append(Part(host, group, program, shared, pickling.dumps(own)))
+        paths = set(shared_paths)
+        packed = pickling.dumps(own, paths)
+        parts.append(Part(host, group, program, shared, packed, paths=frozenset(paths)))
     return parts
 
 

@@ -3,8 +3,9 @@
 import os
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 
 from tqdm import tqdm
 
@@ -14,21 +15,39 @@ from engine.local_backend import LocalBackend
 from engine.part import Part
 from engine.reports import Status
 from engine.runner import Backend, HostLost, conduct
-from engine.settings import Settings
+from engine.settings import MAX_WORKERS, Settings
+
+
+@contextmanager
+def joined(settings: Settings) -> Iterator[None]:
+    """Be on the cluster at `--address`, if any, so that a bad one is refused before all work."""
+    if settings.address is None:
+        yield
+        return
+    from engine.ray_cluster import cluster
+    from engine.ray_nodes import working_nodes
+
+    with cluster(settings.address), working_nodes():
+        yield
 
 
 def default_workers(settings: Settings) -> int:
     if settings.backend == "local":
         return 1
+    from engine.ray_cluster import cluster, cpus, is_spread
+
+    if is_spread(settings.address):
+        with cluster(settings.address):
+            return min(max(cpus(), 1), MAX_WORKERS)
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def perform(
-    world: World, parts: Sequence[Part], settings: Settings
+    world: World, parts: Sequence[Part], settings: Settings, out_dir: Path | None = None
 ) -> tuple[Ending, Outcome | None]:
     """There is an outcome only if every party returned or crashed."""
     try:
-        with _backend(world, parts, settings) as backend, _bar(world, settings) as bar:
+        with _backend(world, parts, settings, out_dir) as backend, _bar(world, settings) as bar:
 
             def watch(statuses: Sequence[Status]) -> None:
                 messages = sum(status.messages_sent for status in statuses)
@@ -47,20 +66,20 @@ def perform(
             play_wall_s = time.perf_counter() - started_s
     except HostLost as lost:
         return Ending("error", str(lost)), None
-    ending = conclude(world.cast, reports, backend.actors)
+    ending = conclude(world.cast, reports, backend.actors, backend.nodes)
     ending.play_wall_s = play_wall_s
     return ending, collect(world.cast, reports, ending.crashed) if ending.status == "ok" else None
 
 
 def _backend(
-    world: World, parts: Sequence[Part], settings: Settings
+    world: World, parts: Sequence[Part], settings: Settings, out_dir: Path | None
 ) -> AbstractContextManager[Backend]:
     if settings.backend == "local":
         return nullcontext(LocalBackend(world, parts))
     # Local runs do without this, which is slow to import.
     from engine.ray_backend import ray_backend
 
-    return ray_backend(world, parts, settings.address)
+    return ray_backend(world, parts, settings.address, out_dir)
 
 
 def _bar(world: World, settings: Settings) -> "tqdm[None]":

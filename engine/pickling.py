@@ -6,17 +6,38 @@ import inspect
 import io
 import marshal
 import typing
+from collections.abc import Callable
+from pathlib import Path
 from types import CodeType
 from typing import Any
 
 import cloudpickle
 
+_PATH = type(Path())
+_on_arrival: Callable[[Path], Path] = Path
+_on_departure: Callable[[Path], Path] = Path
+
+
+def translate_paths(arriving: Callable[[Path], Path], departing: Callable[[Path], Path]) -> None:
+    """For a process that keeps the driver's files under other names."""
+    global _on_arrival, _on_departure
+    _on_arrival, _on_departure = arriving, departing
+
+
+def _arrive(path: str) -> Path:
+    return _on_arrival(Path(path))
+
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    paths: set[str]
+
     def reducer_override(self, value: object) -> Any:
         # cloudpickle drops the file's name from code that it ships, and a traceback needs it.
         if isinstance(value, CodeType):
             return marshal.loads, (marshal.dumps(value),)
+        if type(value) is _PATH:
+            self.paths.add(str(value))
+            return _arrive, (str(_on_departure(value)),)
         if isinstance(value, type) and dataclasses.is_dataclass(value):
             _make_shippable(value)
         return super().reducer_override(value)
@@ -32,7 +53,10 @@ def _make_shippable(cls: type) -> None:
             cls.__annotations__ = {name: hints[name] for name in inspect.get_annotations(cls)}
 
 
-def dumps(value: object) -> bytes:
+def dumps(value: object, paths: set[str] | None = None) -> bytes:
+    """Each `Path` that is found in the value is added to `paths`."""
     buffer = io.BytesIO()
-    _Pickler(buffer).dump(value)
+    pickler = _Pickler(buffer)
+    pickler.paths = set() if paths is None else paths
+    pickler.dump(value)
     return buffer.getvalue()

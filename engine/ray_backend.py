@@ -8,50 +8,65 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from engine import codec, pickling, source_files
-from engine.environment import ONE_THREAD
+from engine.cast import Cast
 from engine.host import Host, World
+from engine.mirror import Piece, batches
+from engine.outputs import Clash, Outputs
 from engine.part import Part
-from engine.ray_cluster import cluster
+from engine.ray_cluster import cluster, is_spread
+from engine.ray_crew import Crew, Member, crew
+from engine.ray_nodes import working_nodes
 from engine.reports import Packet, Report, Status
 from engine.runner import Backend, HostLost, Watcher
+from engine.shipment import Shipment
 
 _SHORTEST_TURN_S, _LONGEST_TURN_S = 0.02, 0.2
 """How long a host works before it sends what it has and lets calls in. Each call costs a
 millisecond, so the turns of a host that stays busy grow."""
 _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.001, 0.1
+_NAMES_SHOWN = 20
 
 
 @dataclass(frozen=True)
 class _Surroundings:
-    """What lets a program behave in an actor as it would in the driver."""
+    """What lets a program behave as it would in the driver, in an actor on the same machine."""
 
     path: list[str]
     files: dict[str, Path]
     working_directory: Path
     home: str | None
 
+    @classmethod
+    def of_driver(cls) -> "_Surroundings":
+        path = [str(Path(folder).resolve()) for folder in sys.path]
+        return cls(path, source_files.FILES, Path.cwd(), os.environ.get("HOME"))
+
     def adopt(self) -> None:
         sys.path += [folder for folder in self.path if folder not in sys.path]
         source_files.register(self.files)
-        os.environ.update(ONE_THREAD, NUMBA_NUM_THREADS="1")
-        threadpool_limits(1)
-        if self.working_directory.is_dir():  # Another machine may not have it.
+        if self.working_directory.is_dir():
             os.chdir(self.working_directory)
             if self.home is not None:
                 os.environ["HOME"] = self.home
 
 
-class HostActor:
-    def prepare(self, surroundings: _Surroundings, packed: bytes, actors: list[Any]) -> None:
-        surroundings.adopt()
+class HostActor(Member):
+    def prepare(self, surroundings: _Surroundings | None, packed: bytes, actors: list[Any]) -> str:
+        """Returns the ID of its node."""
+        import ray
+
+        if self._mirror:
+            self._mirror.enter()
+            pickling.translate_paths(self._mirror.usable, self._mirror.there)
+        elif surroundings:
+            surroundings.adopt()
         # What parties print goes to the user, without the rest of Ray's logs.
         self._printed = io.BytesIO(), io.BytesIO()
         sys.stdout, sys.stderr = (
@@ -63,8 +78,11 @@ class HostActor:
         self._turn_s = _SHORTEST_TURN_S
         self._turn_is_booked = False
         self._breakdown: str | None = None
+        self._unconfirmed: list[Any] = []
+        self._outputs: Iterator[list[Piece]] | None = None
         gc.freeze()  # Spares each collection the walk through all that was imported.
         gc.set_threshold(20_000)  # Queued messages would otherwise set one off every 700.
+        return str(ray.get_runtime_context().get_node_id())
 
     def turn(self) -> None:
         self._turn_is_booked = False
@@ -90,6 +108,7 @@ class HostActor:
     def status(self) -> tuple[Status, list[str]]:
         if self._breakdown:
             raise RuntimeError(self._breakdown)
+        self._confirm_deliveries()
         printed = [stream.getvalue().decode(errors="replace") for stream in self._printed]
         for stream in self._printed:
             stream.seek(0)
@@ -97,7 +116,25 @@ class HostActor:
         return self._host.status(), printed
 
     def report(self) -> Report:
-        return self._host.report()
+        report = self._host.report()
+        if self._mirror and report.failure:
+            reason = self._mirror.unmask(report.failure.reason)
+            return replace(report, failure=report.failure._replace(reason=reason))
+        return report
+
+    def next_outputs(self, out_dir: Path) -> list[Piece]:
+        """Some of what its parties wrote in the run's folder. Empty at the end."""
+        assert self._mirror
+        self._outputs = self._outputs or batches(self._mirror.written(out_dir))
+        return next(self._outputs, [])
+
+    def _confirm_deliveries(self) -> None:
+        """A packet that a real network lost would otherwise count as in flight for ever."""
+        import ray
+
+        if calls := self._unconfirmed:
+            done, self._unconfirmed = ray.wait(calls, num_returns=len(calls), timeout=0)
+            ray.get(done)
 
     def _work(self, first: Callable[[], None]) -> None:
         try:
@@ -105,7 +142,9 @@ class HostActor:
             if self._turn_is_booked:
                 return
             for receiver, packet in self._host.run(self._turn_s):
-                self._actors[receiver].accept.remote(codec.encode(packet))
+                call = self._actors[receiver].accept.remote(codec.encode(packet))
+                if self._mirror:
+                    self._unconfirmed.append(call)
             if self._host.is_busy:
                 self._turn_is_booked = True
                 self._self.turn.remote()
@@ -118,18 +157,13 @@ class HostActor:
 
 
 class RayBackend:
-    def __init__(self, world: World, parts: Sequence[Part], handles: list[Any]) -> None:
-        self._parts = parts
-        self._handles = handles
-        self.actors: Sequence[str] = [handle._actor_id.hex() for handle in handles]
-        path = [str(Path(folder).resolve()) for folder in sys.path]
-        surroundings = _Surroundings(path, source_files.FILES, Path.cwd(), os.environ.get("HOME"))
-        self._await(
-            [
-                handle.prepare.remote(surroundings, pickling.dumps((world, part)), handles)
-                for handle, part in zip(handles, parts, strict=True)
-            ]
-        )
+    def __init__(self, hosts: Crew, nodes: Sequence[str], out_dir: Path | None) -> None:
+        """`out_dir` is given if what the parties write there has to be fetched."""
+        self.actors: Sequence[str] = [handle._actor_id.hex() for handle in hosts.handles]
+        self.nodes = nodes
+        self._hosts = hosts
+        self._call, self._await = hosts.call, hosts.get
+        self._out_dir = out_dir
         self._has_begun = False
 
     def settle(self, watch: Watcher) -> list[Status]:
@@ -158,7 +192,22 @@ class RayBackend:
         self._call("fire", deadline_ns)
 
     def reports(self) -> list[Report]:
-        return self._await(self._call("report"))
+        reports = self._await(self._call("report"))
+        if self._out_dir:
+            self._fetch_outputs(self._out_dir)
+        return reports
+
+    def _fetch_outputs(self, out_dir: Path) -> None:
+        outputs = Outputs(out_dir, self._hosts.name)
+        calls = self._call("next_outputs", out_dir)
+        try:
+            while calls:
+                host = next(iter(calls))
+                if pieces := self._await({host: calls.pop(host)})[0]:
+                    calls[host] = self._hosts.handles[host].next_outputs.remote(out_dir)
+                    outputs.keep(host, pieces)
+        except (Clash, OSError) as error:
+            raise HostLost(f"What the parties wrote cannot be brought back. {error}") from None
 
     def _poll(self) -> list[Status]:
         answers = self._await(self._call("status"))
@@ -167,43 +216,45 @@ class RayBackend:
             sys.stderr.write(errors)
         return [status for status, _ in answers]
 
-    def _call(self, method: str, *arguments: object) -> list[Any]:
-        return [getattr(handle, method).remote(*arguments) for handle in self._handles]
 
-    def _await(self, calls: list[Any]) -> list[Any]:
-        import ray
-        from ray.exceptions import RayError, RayTaskError
+def _paths_of(part: Part) -> set[str]:
+    paths = set(part.paths)
+    pickling.dumps((part.program, part.warm_ups), paths)  # A function can close over more.
+    return paths
 
-        try:
-            return ray.get(calls)
-        except RayError as error:
-            failed = []
-            for part, call in zip(self._parts, calls, strict=True):
-                try:
-                    ray.get(call, timeout=0)
-                except RayError as own:
-                    if not isinstance(own, TimeoutError):
-                        failed.append(part.describe())
-            who = ", ".join(failed) or "the parties"
-            if isinstance(error, RayTaskError):
-                raise HostLost(f"The Ray actor of {who} failed.\n{error.traceback_str}") from None
-            detail = str(error).partition("\n")[0]
-            raise HostLost(f"{HostLost.OPENING} {who} was lost. {detail}") from None
+
+def _name_parties(cast: Cast, hosts: Sequence[int]) -> str:
+    """Everyone on those hosts. Of a large crowd, the first few and their number."""
+    names = []
+    for group in cast.groups:
+        if on := set(hosts).intersection(group.hosts):
+            members = [party for party in group.ids if cast.host_of[party] in on]
+            names += [group.name(party) for party in members[:_NAMES_SHOWN]]
+            if len(members) > _NAMES_SHOWN:
+                names[-1] += f' and {len(members) - _NAMES_SHOWN:,} more of "{group.role}"'
+    return ", ".join(names)
 
 
 @contextmanager
-def ray_backend(world: World, parts: Sequence[Part], address: str | None) -> Iterator[Backend]:
-    with cluster(address):
-        import ray  # Only now, since it reads its settings as it is imported.
-
+def ray_backend(
+    world: World, parts: Sequence[Part], address: str | None, out_dir: Path | None = None
+) -> Iterator[Backend]:
+    with ExitStack() as stack:
+        stack.enter_context(cluster(address))
         gc.set_threshold(20_000)  # Queued messages would otherwise set one off every 700.
-
-        # No CPU is reserved, so that ten parties start on two cores.
-        actor = ray.remote(HostActor).options(num_cpus=0, enable_task_events=False)
-        handles: list[Any] = [actor.remote() for _ in parts]
-        try:
-            yield RayBackend(world, parts, handles)
-        finally:
-            for handle in handles:
-                with suppress(Exception):
-                    ray.kill(handle)
+        nodes = stack.enter_context(working_nodes()) if is_spread(address) else None
+        shipment = Shipment([_paths_of(part) for part in parts]) if nodes else None
+        sizes = [len(group.hosts) for group in world.cast.groups]
+        hosts = stack.enter_context(
+            crew(HostActor, sizes, partial(_name_parties, world.cast), nodes)
+        )
+        if shipment:
+            hosts.ship(shipment)
+        surroundings = None if shipment else _Surroundings.of_driver()
+        calls = {
+            part.host: handle.prepare.remote(
+                surroundings, pickling.dumps((world, part)), hosts.handles
+            )
+            for handle, part in zip(hosts.handles, parts, strict=True)
+        }
+        yield RayBackend(hosts, hosts.get(calls), out_dir if shipment else None)

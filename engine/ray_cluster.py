@@ -3,7 +3,6 @@
 import logging
 import os
 import secrets
-import socket
 import sys
 import tempfile
 import warnings
@@ -12,10 +11,10 @@ from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
-from urllib.parse import urlsplit
 
 from engine.environment import ONE_THREAD, uninterrupted, variables
 from engine.errors import BadInput
+from engine.ray_probe import host_and_port, require_joinable
 
 _QUIET = {
     # The first makes Ray take loopback as its address, and not open a socket to find another.
@@ -29,7 +28,7 @@ _DIRECT = {"RAY_max_direct_call_object_size": str(8 * 2**20)}
 @contextmanager
 def cluster(address: str | None = None) -> Iterator[None]:
     """Be connected to Ray. A connection that the user already has is used, and left open."""
-    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+    if _is_connected():
         yield
         return
     with ExitStack() as stack:
@@ -44,6 +43,22 @@ def cluster(address: str | None = None) -> Iterator[None]:
         else:
             _join(stack, folder, address)
         yield
+
+
+def is_spread(address: str | None) -> bool:
+    """Whether actors may run where the driver's files are not."""
+    if address is not None:
+        return True
+    return _is_connected() and sum(node["Alive"] for node in sys.modules["ray"].nodes()) > 1
+
+
+def cpus() -> int:
+    """Of the cluster that we are connected to."""
+    return int(sys.modules["ray"].cluster_resources().get("CPU", 0))
+
+
+def _is_connected() -> bool:
+    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
 
 
 def _start_private(stack: ExitStack, folder: str) -> None:
@@ -62,16 +77,13 @@ def _start_private(stack: ExitStack, folder: str) -> None:
 
 def _join(stack: ExitStack, folder: str, address: str) -> None:
     try:
-        if address != "auto":
-            # Ray itself would keep trying for minutes.
-            head = urlsplit(address if "://" in address else f"//{address}")
-            if not head.hostname or not head.port:
-                raise ValueError("write it as HOST:PORT")
-            socket.create_connection((head.hostname, head.port), timeout=5).close()
-        stack.enter_context(variables({"RAY_USAGE_STATS_ENABLED": "0"}))
+        is_here = address != "auto" and host_and_port(address)[0] in ("127.0.0.1", "localhost")
+        stack.enter_context(variables(_QUIET if is_here else {"RAY_USAGE_STATS_ENABLED": "0"}))
+        require_joinable(address)
         _init(stack, folder, address)
-    except (OSError, RuntimeError, ValueError) as error:
-        raise BadInput(f"--address {address}: cannot join a Ray cluster there: {error}") from None
+    except (ImportError, OSError, RuntimeError, ValueError) as error:
+        why = str(getattr(error, "strerror", None) or error).rstrip(".")
+        raise BadInput(f"--address {address}: cannot join a Ray cluster there: {why}.") from None
 
 
 def _init(stack: ExitStack, folder: str, address: str, **options: Any) -> None:

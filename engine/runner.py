@@ -13,6 +13,8 @@ class Backend(Protocol):
 
     actors: Sequence[str]
     """The ID of each host's Ray actor, if they are Ray actors."""
+    nodes: Sequence[str]
+    """The ID of each actor's Ray node."""
 
     def settle(self, watch: Watcher) -> list[Status]:
         """Let the hosts run until none can move and no packet is in flight."""
