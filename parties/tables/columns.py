@@ -27,6 +27,10 @@ def quote(text: str) -> str:
     return '"' + shown.replace("\n", "\\n") + '"'
 
 
+class Stray(BadInput):
+    """A column of numbers or dates holds something else too."""
+
+
 class Column:
     """Row `i` holds `values[codes[i]]`. The values are in the order in which they first appear."""
 
@@ -39,11 +43,13 @@ class Column:
         self.counts = np.bincount(self.codes)
         self.present = np.array([value.lower() not in MISSING for value in self.values])
 
-    def refusal(self, code: int | np.integer, cause: str) -> BadInput:
+    def refusal(
+        self, code: int | np.integer, cause: str, kind: type[BadInput] = BadInput
+    ) -> BadInput:
         """An error that points to the first row that holds `values[code]`."""
         line = self.lines[np.argmax(self.codes == code)]
         value = quote(self.values[code]) if self.values[code] else "a blank"
-        return BadInput(f"{self.path}, line {line}: {value} in column {quote(self.name)} {cause}")
+        return kind(f"{self.path}, line {line}: {value} in column {quote(self.name)} {cause}")
 
     def refuse_strays(self, readable: Iterable[NDArray[np.bool_]], kind: str) -> None:
         """Raise if, of several failed ways to read the values, the best reads most of them."""
@@ -55,4 +61,5 @@ class Column:
                 np.argmax(stray),
                 f"is not a {kind} like {quote(self.values[np.argmax(read)])} and most others "
                 "there. Correct it, leave the cell empty, or leave the column out.",
+                Stray,
             )

@@ -22,11 +22,14 @@ class Notation:
     date_order: str = ""
 
 
-def read_quantities(table: Table, name: str) -> tuple[Kind, Floats | None]:
+def read_quantities(
+    table: Table, name: str, usual: Notation | None = None
+) -> tuple[Kind, Floats | None]:
     """Numbers, or dates as seconds, with NaN where one is missing. Categories give None."""
-    numbers = table.numbers(name)
+    usual = usual or Notation()
+    numbers = table.numbers(name, usual.decimal_mark)
     if numbers is None or (np.nanmin(numbers) >= 1900_01_01 and np.nanmax(numbers) <= 2099_12_31):
-        dates = read_dates(table.distinct(name))
+        dates = read_dates(table.distinct(name), usual.date_order)
         if dates is not None:
             return "date", dates
     return "category" if numbers is None else "number", numbers
@@ -38,7 +41,7 @@ def notation_of(table: Table, name: str, kind: Kind) -> Notation:
         return Notation(date_order=date_order(column))
     marks = table.decimal_marks
     mark = decimal_mark(column) or (min(marks) if len(marks) == 1 else "")
-    return Notation(mark, _unit(column)) if kind == "number" else Notation()
+    return Notation(mark, unit_of(column)) if kind == "number" else Notation()
 
 
 def require_quantities(table: Table, name: str, kind: Kind, usual: Notation) -> Floats:
@@ -50,14 +53,18 @@ def require_quantities(table: Table, name: str, kind: Kind, usual: Notation) -> 
     if kind == "date":
         quantities = read_dates(column, usual.date_order)
     else:
-        quantities, units = table.numbers(name, usual.decimal_mark), {usual.unit, _unit(column)}
-        # A currency sign may be left out, but 50% is not 50.
-        if len(units) > 1 and ("" not in units or "%" in units):
+        quantities = table.numbers(name, usual.decimal_mark)
+        if units_clash(usual.unit, unit_of(column)):
             raise column.refusal(first, f"is not in the unit of training: {usual.unit or 'none'}.")
     if quantities is None:
         raise column.refusal(first, f"is not a {kind}, as it was in training.")
     return quantities
 
 
-def _unit(column: Column) -> str:
+def units_clash(one: str, other: str) -> bool:
+    """A currency sign may be left out, but 50% is not 50."""
+    return one != other and ("" not in (one, other) or "%" in (one, other))
+
+
+def unit_of(column: Column) -> str:
     return "".join(UNIT.findall(column.values[np.argmax(column.present)]))
