@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import ngram, prio3, runs, vertical
+from benchmarks.disclosure import rows as disclosure_rows
 from benchmarks.unit import exchange_s, unit_samples
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -87,7 +88,13 @@ def canary() -> Rows:
     yield "Training on ten times the corpus", "≤ 12 × the time", f"{ratio:.1f}"
 
 
-SECTIONS = {section.__name__: section for section in (engine, pam, psi, training, canary)}
+def disclosure() -> Rows:
+    return disclosure_rows()
+
+
+SECTIONS = {
+    section.__name__: section for section in (engine, pam, psi, training, canary, disclosure)
+}
 
 if __name__ == "__main__":
     if not set(sys.argv[1:]) <= set(SECTIONS):

@@ -1,0 +1,1 @@
+"""What the disclosure scenario reads, makes up and reports."""

@@ -1,0 +1,114 @@
+"""What the owner found, as a result, as warnings, and as a table of the rows at risk."""
+
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine.spreadsheet import write_csv
+from parties.disclosure.attack import Attack
+from parties.disclosure.owner import Findings
+from parties.disclosure.risk import Risk, breakdown
+from parties.tables import Table
+from parties.tables.columns import quote
+
+STANDARD_ERRORS = 3
+"""A difference of more is not put down to chance."""
+
+
+def describe(found: Findings, attack: Attack, iterations: int) -> dict[str, Any]:
+    estimate, risk = found.estimate, found.risk
+    drivers = [
+        {"column": name, "added_risk": added, "risk_alone": alone}
+        for name, (added, alone) in zip(attack.known, found.effects, strict=True)
+    ]
+    result = {
+        "exact": breakdown(risk.protection, estimate.baseline),
+        "estimate": estimate.breakdown(),
+        "standard_error": {
+            "score": estimate.standard_error / (estimate.baseline or math.nan),
+            "cap_protection": estimate.standard_error,
+        },
+        "matched_share": risk.is_matched.mean(),
+        "drivers": sorted(drivers, key=lambda d: (-round(d["added_risk"], 12), -d["risk_alone"])),
+    }
+    if holdout := found.holdout_risk:
+        result["holdout"] = breakdown(holdout.protection, estimate.baseline)
+        result["leakage"] = {
+            "hit_rate": holdout.protection - risk.protection,
+            "standard_error": math.hypot(_standard_error(risk), _standard_error(holdout)),
+            "matched_share": risk.is_matched.mean() - holdout.is_matched.mean(),
+        }
+    return result | {
+        "iterations": {
+            "counted": len(estimate.protections),
+            "unmatched": len(found.answers) - len(estimate.protections),
+            "lost": iterations - len(found.answers),
+        },
+        "protection_by_iteration": [found.answers.get(f"auditor-{i}") for i in range(iterations)],
+        "row_risk_histogram": np.histogram(risk.counted, np.arange(11) / 10)[0],
+        "sample_seed": found.sample_seed,
+    }
+
+
+def null_reasons(result: dict[str, Any]) -> dict[str, str]:
+    """For each breakdown whose score is NaN, why."""
+    unmatched = {
+        "exact": "no real row has",
+        "estimate": "in no sample does a real row have",
+        "holdout": "no holdout row has",
+    }
+    if not result["exact"]["baseline_protection"]:
+        why = "every real row has the same sensitive value, so there is nothing to protect"
+        return {name: why for name in unmatched if name in result}
+    return {
+        name: f"{who} the known values of a synthetic row. "
+        "Bin numbers with --continuous, or use --method generalized_cap"
+        for name, who in unmatched.items()
+        if name in result and math.isnan(result[name]["score"])
+    }
+
+
+def warnings(result: dict[str, Any], unshared: Sequence[str]) -> Iterator[str]:
+    for name, why in result["null_reasons"].items():
+        yield f"The {name} score is NaN: {why}."
+    for name in unshared:
+        yield (
+            f"No real value of column {quote(name)} is in the synthetic table, which may flatter "
+            "the score. Spell them alike, or bin them with --continuous."
+        )
+    if lost := result["iterations"]["lost"]:
+        yield f"The estimate leaves out {lost:,} iteration(s) whose auditor did not answer in time."
+    exact, estimate = (result[name]["cap_protection"] for name in ("exact", "estimate"))
+    error = result["standard_error"]["cap_protection"]
+    if abs(estimate - exact) > (0.01 if math.isnan(error) else max(STANDARD_ERRORS * error, 0.001)):
+        yield (
+            f"The estimate's protection, {estimate:.4f}, disagrees with the exact {exact:.4f}. "
+            "Subsampling loses matches and biases it: rely on the exact value."
+        )
+    leakage = result.get("leakage")
+    if leakage and leakage["hit_rate"] > max(STANDARD_ERRORS * leakage["standard_error"], 0.001):
+        yield (
+            f"The hit rate is {leakage['hit_rate']:.4f} higher on the real rows than on the "
+            "holdout: the synthetic table leaks about the rows that it was trained on."
+        )
+
+
+def write_row_risk(path: Path, real: Table, attack: Attack, risk: Risk) -> None:
+    """The highest hit rate first. Among equals, the row with the fewest candidates stands out."""
+    order = np.lexsort((risk.candidates, -risk.hit_rates))
+    names = list(dict.fromkeys([*attack.known, *attack.sensitive]))
+    header = ["line", "hit_rate", "candidates"]
+    while not set(header).isdisjoint(names):
+        header = [f"_{name}" for name in header]
+    rates = [None if math.isnan(rate) else rate for rate in risk.hit_rates[order].tolist()]
+    columns = [real.lines[order].tolist(), rates, risk.candidates[order].tolist()]
+    columns += [real.text(name)[order].tolist() for name in names]
+    write_csv(path, header + names, zip(*columns, strict=True))
+
+
+def _standard_error(risk: Risk) -> float:
+    rates = risk.counted
+    return float(rates.std(ddof=1)) / math.sqrt(len(rates)) if len(rates) > 1 else math.nan

@@ -1,0 +1,90 @@
+"""The tables of a release: the users' own with one type for each column, or made-up ones."""
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from engine import BadInput
+from parties.disclosure.attack import Attack
+from parties.tables import Table
+from parties.tables.alike import read_alike, require_quantities_alike
+from parties.tables.columns import quote
+
+MADE_UP = {"known": "age,district,sex", "sensitive": "diagnosis"}
+_DIAGNOSES = np.array(["asthma", "diabetes", "healthy", "hypertension", "migraine"])
+
+
+def column_names(table: Table, given: Sequence[str] | str | None) -> list[str]:
+    """The header's spellings of names given as A,B or one by one, or both."""
+    names: list[str] = []
+    for text in [given] if isinstance(given, str) else given or []:
+        is_one = text in table.columns or "\n" in text or "\r" in text
+        names += [text] if is_one else next(csv.reader([text], skipinitialspace=True), [])
+    return list(dict.fromkeys(table.column(name) for name in names if name.strip()))
+
+
+def to_frames(tables: Sequence[Table], attack: Attack) -> list[pd.DataFrame]:
+    """The columns that the attack uses. The first table is the real one."""
+    for table in tables[1:]:
+        _require_same_columns(tables[0], table)
+    columns: dict[str, Sequence[np.ndarray]] = {}
+    for name in dict.fromkeys([*attack.known, *attack.sensitive, *attack.continuous]):
+        if name in attack.continuous:
+            columns[name] = require_quantities_alike(tables, name, "which --continuous needs")
+        else:
+            columns[name] = read_alike(tables, name)
+    return [
+        pd.DataFrame(
+            {name: pd.Series(c[place], dtype=c[place].dtype) for name, c in columns.items()}
+        )
+        for place in range(len(tables))
+    ]
+
+
+def unshared_columns(frames: Sequence[pd.DataFrame], attack: Attack) -> list[str]:
+    """Those in which no real value occurs in the synthetic table, as if spelt another way."""
+    real, synthetic = frames[:2]
+    return [
+        name
+        for name in real.columns
+        if name not in attack.continuous
+        and (values := set(real[name].dropna().tolist()))
+        and values.isdisjoint(synthetic[name].tolist())
+    ]
+
+
+def _require_same_columns(real: Table, other: Table) -> None:
+    found = {other.column(name) for name in real.columns}
+    if extra := [name for name in other.columns if name not in found]:
+        raise BadInput(
+            f"{other.path}: column {quote(extra[0])} is not in {real.path}. "
+            "Give all the tables the same columns."
+        )
+
+
+def make_up(rng: np.random.Generator, rows: int = 4000) -> list[Table]:
+    """Patients, the work of a synthesiser that copies a fifth of them, and other patients."""
+    real, synthetic, holdout = (_patients(rng, rows) for _ in range(3))
+    copied = rng.choice(rows, rows // 5, replace=False)
+    for name, column in synthetic.items():
+        column[copied] = real[name][copied]
+    return [
+        Table(Path(f"{name}.csv"), cells, np.arange(rows) + 2, ",")
+        for name, cells in (("real", real), ("synthetic", synthetic), ("holdout", holdout))
+    ]
+
+
+def _patients(rng: np.random.Generator, rows: int) -> dict[str, np.ndarray]:
+    """Age says something of the diagnosis. Nothing else does."""
+    age = rng.integers(18, 88, rows)
+    is_typical = rng.random(rows) < 0.4
+    diagnosis = np.where(is_typical, (age - 18) // 14, rng.integers(len(_DIAGNOSES), size=rows))
+    return {
+        "age": age.astype(str),
+        "district": np.array(list("ABCDEFGHIJKLMNOPQRST"))[rng.integers(20, size=rows)],
+        "sex": rng.choice(["female", "male"], rows),
+        "diagnosis": _DIAGNOSES[diagnosis],
+    }

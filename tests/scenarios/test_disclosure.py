@@ -1,0 +1,127 @@
+import csv
+
+import pandas as pd
+import pytest
+
+from engine import BadInput
+from parties.disclosure import DisclosureProtection, DisclosureProtectionEstimate
+
+
+@pytest.fixture
+def on_files(run, tmp_path):
+    def on_files(real, synthetic, holdout=None, **options):
+        for name, text in {"real": real, "synthetic": synthetic, "holdout": holdout}.items():
+            if text is not None:
+                options[name] = tmp_path / f"{name}.csv"
+                options[name].write_text(text)
+        return run("disclosure", **{"known": "key", "sensitive": "ill"} | options)["result"]
+
+    return on_files
+
+
+def test_it_gives_the_library_s_values_and_finds_the_planted_leak(run, tmp_path):
+    result = run("disclosure", out=tmp_path, iterations=70, rows=300)["result"]
+    tables = [pd.read_csv(tmp_path / name) for name in ("real.csv", "synthetic.csv")]
+    arguments = *tables, ["age", "district", "sex"], "diagnosis"
+    assert result["exact"] == DisclosureProtection.compute_breakdown(*arguments)
+    assert result["estimate"] == DisclosureProtectionEstimate.compute_breakdown(
+        *arguments, num_rows_subsample=300, num_iterations=70, seed=result["sample_seed"]
+    )
+    assert result["drivers"][0]["column"] == "age"
+    assert "leaks" in result["warnings"][-1]
+
+
+def test_the_command_shows_the_bar_and_gates_a_release(partysim):
+    flags = "--backend local --seed 1 --method zero_cap --known age,sex --known district"
+    code, _, err = partysim("run", "disclosure", *flags.split(), "--require", "exact.score>=0.99")
+    assert code == 4
+    assert "Estimating Disclosure Protection (Score=1.0000): 100%" in err
+
+
+def test_the_two_values_disagree_only_when_sampled(run):
+    for rows, disagree in ((200, True), (4000, False)):
+        warnings = run("disclosure", method="zero_cap", rows=rows)["result"]["warnings"]
+        assert any("disagrees" in warning for warning in warnings) == disagree
+
+
+def test_rows_at_risk_come_first_with_their_lines(on_files, tmp_path):
+    real, synthetic = "key,ill\nx,a\ny,a\n\n=z,b\n", "key,ill\ny,a\ny,b\n=z,b\n"
+    on_files(real, synthetic, out=tmp_path / "out")
+    assert list(csv.reader((tmp_path / "out" / "row_risk.csv").read_text().splitlines())) == [
+        ["line", "hit_rate", "candidates", "key", "ill"],
+        ["5", "1.0", "1", "'=z", "b"],
+        ["3", "0.5", "2", "y", "a"],
+        ["2", "", "0", "x", "a"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("real", "synthetic"),
+    [
+        ("35|36|?", "35.0|36.0|"),
+        ("1,5|2|3", "1.5|2|3"),
+        ("1|2|3+", "1.0|2.0|3+"),
+        ("TRUE|FALSE|", "1|0|"),
+        ("01/02/2024|03/02/2024|04/02/2024|", "01/02/2024|03/02/2024|04/02/2024|13/02/2024"),
+        (f"{2**53}|{2**53 + 1}|1", f"{2**53}.0|{2**53 + 1}|1"),
+    ],
+)
+def test_both_files_get_one_type(on_files, real, synthetic):
+    def text(keys):
+        rows = zip(keys.split("|"), "abcd", strict=False)
+        return "key;ill\n" + "".join(f"{key};{ill}\n" for key, ill in rows)
+
+    result = on_files(text(real), text(synthetic))
+    assert (result["exact"]["score"], result["matched_share"] >= 0.75) == (0, True)
+    assert sum(result["row_risk_histogram"]) == 3
+
+
+def test_a_stray_among_numbers_is_warned_of(on_files, caplog):
+    on_files("key,ill\n1,a\n2,b\n3x,a\n", "key,ill\n1,a\n")
+    assert 'line 4: "3x"' in caplog.text
+
+
+def test_a_nan_score_has_its_reason(on_files):
+    unmatched = on_files("key,ill\nx,a\ny,b\n", "key,ill\nz,a\n")
+    assert unmatched["exact"]["score"] is None
+    assert "no real row" in unmatched["null_reasons"]["exact"]
+    assert 'column "key"' in unmatched["warnings"][-1]
+    assert "same" in on_files("key,ill\nx,a\n", "key,ill\nx,a\n")["null_reasons"]["estimate"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"known": "kee"}, 'Did you mean "key"'),
+        ({"sensitive": None}, "--sensitive"),
+        ({"continuous": "ill"}, "not a number or a date"),
+        ({"holdout": "key,ill,more\n1,a,b\n"}, '"more" is not in'),
+        ({"holdout": ""}, "empty"),
+        ({"rows": 0}, "--rows"),
+        ({"iterations": 0}, "--iterations"),
+        ({"bins": 0}, "--bins"),
+    ],
+)
+def test_refusals(on_files, options, message):
+    with pytest.raises(BadInput, match=message):
+        on_files("key,ill\n1,a\n", "key,ill\n1,a\n", **options)
+
+
+@pytest.mark.parametrize("who", ["owner", "auditor", "auditor-2"])
+@pytest.mark.parametrize(
+    "fault", ["drop:{}:0.5", "duplicate:{}:1", "corrupt:{}:0.5", "delay:{}:9999", "crash:{}:1"]
+)
+def test_a_fault_loses_iterations_or_aborts_and_changes_no_value(run, who, fault):
+    clean, faulty = (run("disclosure", faults=f) for f in ([], [fault.format(who)]))
+    assert faulty["status"] in ("ok", "aborted")
+    if result := faulty["result"]:
+        heard, due = (r["protection_by_iteration"] for r in (result, clean["result"]))
+        assert all(a in (None, b) for a, b in zip(heard, due, strict=True))
+        assert result["iterations"]["lost"] == heard.count(None)
+        assert result["exact"] == clean["result"]["exact"]
+
+
+def test_ray_and_any_number_of_workers_give_the_same(run, ray_cluster):
+    local, on_ray = run("disclosure", workers=3), run("disclosure", backend="ray", workers=2)
+    assert local["status"] == "ok"
+    assert (local["result"], local["digest"]) == (on_ray["result"], on_ray["digest"])
