@@ -6,17 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from engine import BadInput, Script, scenario
-from parties.crypto import hpke, noise
-from parties.pam import device as plain_device
-from parties.pam.helper import helper
-from parties.pam.nonce import device as nonce_device
-from parties.pam.nonce import publisher as nonce_publisher
-from parties.pam.nonce.helper import xor_helper, zkp_helper
-from parties.pam.publisher import Campaign, lot_size, publisher
+from parties.aggregation import make_keys
+from parties.aggregation.casting import merged_account, promise_survival
+from parties.crypto import noise
+from parties.pam.campaign import Campaign
+from parties.pam.casting import cast_devices, cast_pam_helpers, cast_publisher
 from parties.pam.task import IMPRESSION_GAP_S, Task, Variant
-from parties.pam.warm_up import load_kernels
 from scenarios.ads.scoring import score
-from scenarios.ads.traffic import Traffic, generate_traffic, read_traffic
+from scenarios.ads.traffic import generate_traffic, read_traffic
 from scenarios.ads.truth import check_release
 from scenarios.options import refuse_given, require_range
 
@@ -41,6 +38,7 @@ def pam(
     min_batch: int = 100,
     test_fraction: float = 0.2,
     cohort: int | None = None,
+    shards: int = 1,
 ) -> dict[str, Any]:
     """Train logistic regression on conversions that only devices know.
 
@@ -50,8 +48,8 @@ def pam(
     Without a nonce, one of two helpers may cheat along with it. With one, all three helpers must
     follow the protocol, and at most one may tell the publisher what it saw.
 
-    Cheats for --fault: out-of-range, replay and, without a nonce, bad-proof for devices; and with a
-    nonce out-of-range, replay and weaker-privacy for the publisher.
+    Cheats for --fault: out-of-range, replay and, without a nonce, bad-proof for devices; with a
+    nonce out-of-range, replay and weaker-privacy for the publisher; and half-noise for a helper.
 
     Args:
         variant: Whether the device multiplies y and X, or the helpers do, joined by a nonce.
@@ -69,6 +67,7 @@ def pam(
         min_batch: The helpers release nothing over fewer accepted reports.
         test_fraction: The share of devices held out for scoring.
         cohort: Devices simulated together as arrays. It changes no result.
+        shards: Parties that share the work of the publisher and of each helper. Same release.
     """
     require_range("--devices", devices, 1, 10**8)
     require_range("--impressions", impressions, 1, 10**4)
@@ -80,6 +79,7 @@ def pam(
     require_range("--min-batch", min_batch, 1, 10**9)
     require_range("--test-fraction", test_fraction, 0, 0.99)
     require_range("--cohort", cohort, 1, 10**6)
+    require_range("--shards", shards, 1, 1000)
     if data is None:
         refuse_given("needs --data", label=label, ignore=ignore, device=device)
         devices, impressions, features = devices or 2000, impressions or 1, features or 8
@@ -101,8 +101,7 @@ def pam(
     if not len(train.y):
         raise BadInput(f"--test-fraction {test_fraction} leaves no device to train on.")
 
-    helpers = 2 if variant == "no-nonce" else 3
-    keys = [hpke.KeyPair(script.random_bytes(hpke.KEY_SIZE)) for _ in range(helpers)]
+    keys = make_keys(script, 2 if variant == "no-nonce" else 3)
     task = Task(
         variant=variant,
         features=len(traffic.feature_names),
@@ -111,55 +110,31 @@ def pam(
         delta=delta,
         max_impressions=max_impressions or impressions or 1,
         min_batch=min_batch,
+        shards=shards,
         helper_keys=tuple(pair.public_key for pair in keys),
         campaign_s=(int(train.slots.max()) + 1) * IMPRESSION_GAP_S,
     )
-    _cast(script, task, keys, train, cohort)
+    due = train.select(train.slots < task.max_impressions)
+    cast_devices(script, task, train.converts_after(), cohort)
+    cast_publisher(script, task, Campaign(train.x, train.devices, train.slots))
+    cast_pam_helpers(script, task, keys)
+    promise_survival(script, due.devices, min_batch)
 
     outcome = script.play()
 
-    trained, join = (outcome["publisher"], None) if variant == "no-nonce" else outcome["publisher"]
+    trained, joins = (outcome["publisher"], []) if variant == "no-nonce" else outcome["publisher"]
     cohorts = [sent for sent in outcome["device"] if sent is not None]
-    accounts = [outcome[f"helper-{number}"][0] for number in range(helpers)]
-    due = train.select(train.slots < task.max_impressions)
     return {
         **score(trained.coefficients, due, test, task.max_level, script.rng),
         "privacy": _guarantee(
             task, is_per_device=bool(max_impressions or task.max_impressions > 1)
         ),
-        **check_release(script, train, cohorts, accounts, trained, join),
+        **check_release(script, train, cohorts, merged_account(outcome, task), trained, joins),
         "sensitivity": task.sensitivity,
         "sigma": task.sigma,
         "feature_names": traffic.feature_names,
         "coefficients": trained.coefficients,
     }
-
-
-def _cast(
-    script: Script, task: Task, keys: list[hpke.KeyPair], train: Traffic, cohort: int | None
-) -> None:
-    role = plain_device if task.variant == "no-nonce" else nonce_device
-    each = {"converts_after": train.converts_after()}
-    cohort = cohort or lot_size(task.envelope.size * task.max_impressions)
-    script.cohorts("device", role.devices, train.device_count, each, cohort, task=task)
-    script.cheats("device", *role.DEVICE_CHEATS)
-    campaign = Campaign(train.x, train.devices, train.slots)
-    if task.variant == "no-nonce":
-        script.party("publisher", publisher, task=task, campaign=campaign)
-        verify_key = script.random_bytes(task.vdaf.verify_key_size)
-        for number, pair in enumerate(keys):
-            script.party(f"helper-{number}", helper, task=task, keys=pair, verify_key=verify_key)
-        script.warm_up(load_kernels, "device", "helper")
-    else:
-        script.party("publisher", nonce_publisher.publisher, task=task, campaign=campaign)
-        script.cheats("publisher", *nonce_publisher.PUBLISHER_CHEATS)
-        program = zkp_helper if task.variant == "nonce-zkp" else xor_helper
-        for number, pair in enumerate(keys):
-            script.party(f"helper-{number}", program, task=task, keys=pair)
-        script.warm_up(load_kernels, "publisher", "helper")
-    script.secure("publisher", "device", one_way=True)
-    script.secure("publisher", "helper")
-    script.secure("helper", "helper")
 
 
 def _guarantee(task: Task, is_per_device: bool) -> str:

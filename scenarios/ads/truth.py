@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from engine import Script
-from parties.pam.batch import Account
+from parties.aggregation.batch import Account
+from parties.aggregation.casting import ID, accepted_places
 from parties.pam.device import Sent
 from parties.pam.nonce.publisher import Join
 from parties.pam.publisher import Trained
@@ -17,27 +18,28 @@ def check_release(
     script: Script,
     traffic: Traffic,
     cohorts: Sequence[Sent],
-    accounts: Sequence[Account],
+    account: Account,
     trained: Trained,
-    join: Join | None,
+    joins: Sequence[Join],
 ) -> dict[str, Any]:
     """Records the checks, and returns what the result says about the reports."""
-    ids = accounts[0].accepted_ids
-    sent_ids = np.vstack([sent.ids for sent in cohorts])
-    places = {report_id.tobytes(): place for place, report_id in enumerate(sent_ids)}
-    accepted = [places[report_id] for report_id in ids]
+    accepted = accepted_places(account, np.vstack([sent.ids for sent in cohorts]))
     rows = np.hstack([traffic.first_rows(sent.devices) + sent.slots for sent in cohorts])[accepted]
     is_forged = np.hstack([sent.is_forged for sent in cohorts])[accepted].any()
     counts: dict[str, Any] = {
         "accepted": trained.accepted,
-        "rejected": accounts[0].rejected | trained.rejected,
+        "rejected": {**account.rejected, **trained.rejected},
     }
-    if join is not None:
-        is_forged |= not join.forged_nonces.isdisjoint(ids)
-        counts["features_without_report"] = join.registered - len(join.reported_rows)
+    if joins:
+        forged = b"".join(nonce for join in joins for nonce in join.forged_nonces)
+        is_forged |= np.isin(
+            np.frombuffer(forged, ID), np.frombuffer(account.accepted_ids, ID)
+        ).any()
+        unreported = (join.registered - join.is_reported.sum() for join in joins)
+        counts["features_without_report"] = sum(unreported)
 
     true_sum = traffic.x[rows[traffic.y[rows]]].sum(axis=0, dtype=np.int64).tolist()
-    parts = zip(true_sum, *(account.noise for account in accounts), strict=True)
+    parts = zip(true_sum, account.noise, strict=True)
     is_true = trained.released_sum == [sum(each) for each in parts]
     script.check("less the noise, the release is the true sum", is_true)
     script.check("no impression is counted twice", len(np.unique(rows)) == trained.accepted)
@@ -46,7 +48,7 @@ def check_release(
         **counts,
         "report_bytes": cohorts[0].report_bytes,
         "download_bytes": cohorts[0].download_bytes,
-        "helper_rounds": accounts[0].rounds,
+        "helper_rounds": account.rounds,
         "released_sum": trained.released_sum,
         "true_sum": true_sum,
     }

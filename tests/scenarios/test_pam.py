@@ -8,7 +8,8 @@ import pytest
 from scipy import stats
 
 from engine import BadInput
-from parties.pam import batch, learning
+from parties.aggregation import batch
+from parties.pam import learning
 
 SMALL = {"devices": 300, "features": 4, "test_fraction": 0}
 
@@ -58,7 +59,7 @@ def test_cheats_are_rejected_and_counted(pam, cheat, reason):
 
 def test_the_checks_fail_for_helpers_that_skip_their_work(pam, monkeypatch):
     def admit_all(self, ids, passes):
-        self.account.accepted_ids += [row.tobytes() for row in ids]
+        self.account.accepted_ids += ids.tobytes()
         return np.ones(len(ids), bool)
 
     monkeypatch.setattr(batch.Batch, "admit", admit_all)
@@ -211,4 +212,4 @@ def test_the_bank_sample_against_pandas_and_its_replay(partysim, shared):
 
 
 def test_it_is_listed(partysim):
-    assert partysim("list")[1].split()[:3] == ["pam", "Train", "logistic"]
+    assert ["pam", "Train"] in [line.split()[:2] for line in partysim("list")[1].splitlines()]

@@ -5,10 +5,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from parties.aggregation.envelope import Envelope
 from parties.crypto import hpke
 from parties.crypto.replicated import Masks
-from parties.pam import publisher
-from parties.pam.envelope import Envelope
 from scenarios import pam as story
 
 NONCE_VARIANTS = ["nonce-zkp", "nonce-xor"]
@@ -25,7 +24,7 @@ def pam(run, monkeypatch):
         return traffic
 
     monkeypatch.setattr(story, "generate_traffic", generate_alike)
-    monkeypatch.setattr(publisher, "_LOT_REPORTS", 100)
+    monkeypatch.setattr("parties.aggregation.task._LOT_REPORTS", 100)
 
     def pam(variant):
         record = run("pam", variant=variant, devices=300, features=16, test_fraction=0)

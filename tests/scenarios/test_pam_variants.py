@@ -120,3 +120,17 @@ def test_a_lost_message_or_a_crash_anywhere_is_a_clean_abort(pam, run, variant, 
 def test_ray_gives_the_local_run(pam):
     local, on_ray = pam(faults=FAULTS), pam(faults=FAULTS, backend="ray", workers=1)
     assert (on_ray["result"], on_ray["digest"]) == (local["result"], local["digest"])
+
+
+def test_the_release_is_the_same_with_any_number_of_shards(run, variant):
+    faults = ["drop:device:0.1", "duplicate:device:0.1", "corrupt:device:0.1"]
+    faults += ["cheat:device:0.1:replay", "cheat:device:0.05:out-of-range"]
+    faults += ["cheat:publisher:1:out-of-range"] * (variant != "no-nonce")
+    options = {"variant": variant, "devices": 150, "impressions": 2, "features": 3}
+    alone, *sharded = (run("pam", shards=n, faults=faults, **options) for n in (1, 2, 5))
+    del alone["result"]["helper_rounds"]
+    for record in sharded:
+        del record["result"]["helper_rounds"]
+        assert (record["status"], record["result"]) == ("ok", alone["result"])
+        assert record["parties"]["helper-0"]["bytes_received"] < 2000
+    assert sharded[1]["parties"]["helper-1-shard"]["count"] == 5

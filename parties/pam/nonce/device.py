@@ -5,12 +5,13 @@ from collections.abc import Container, Sequence
 import numpy as np
 
 from engine import Cohort, wire_size
+from parties.aggregation.device import send_reports, upload
+from parties.aggregation.envelope import ID_SIZE
 from parties.crypto.replicated import split_bits
 from parties.pam.attribution import watch_campaign
-from parties.pam.device import Sent, send_reports
-from parties.pam.envelope import ID_SIZE
+from parties.pam.device import Sent
 from parties.pam.nonce.registration import answer
-from parties.pam.task import Task
+from parties.pam.task import REPORT_DELAY_S, Task
 
 DEVICE_CHEATS = ("out-of-range", "replay")
 
@@ -23,7 +24,7 @@ async def devices(me: Cohort, task: Task, converts_after: Sequence[Container[int
     reporters, slots = np.array(seen.devices), [each.slot for each in seen.impressions]
     nonces = me.random_bytes(ID_SIZE, reporters)
     answers = [answer(slot, nonce.tobytes()) for slot, nonce in zip(slots, nonces, strict=True)]
-    await me.send("publisher", "nonce", answers, reporters)
+    await upload(me, task, "nonce", answers, reporters)
 
     y = np.array(seen.labels, np.uint8)[:, np.newaxis]
     y[me.cheats("out-of-range")[reporters]] += 200
@@ -31,7 +32,8 @@ async def devices(me: Cohort, task: Task, converts_after: Sequence[Container[int
     parameters = np.tile(np.frombuffer(task.privacy_parameters, np.uint8), (len(y), 1))
     ephemerals = me.random_bytes(task.envelope.rand_size, reporters)
     reports = task.envelope.seal(nonces, parameters, shares, ephemerals)
-    await send_reports(me, reports, reporters)
+    await me.sleep(REPORT_DELAY_S)
+    await send_reports(me, task, reports, reporters)
 
     return Sent(
         nonces,

@@ -5,12 +5,12 @@ from hashlib import sha256
 
 import numpy as np
 
-from engine import Abort, Party
+from engine import Abort
+from parties.aggregation.batch import Batch
+from parties.aggregation.verification import decide
 from parties.crypto import hpke, replicated
 from parties.crypto.field import Bytes, Mask
 from parties.pam import levels
-from parties.pam.batch import Account, Batch
-from parties.pam.helper import decide
 from parties.pam.nonce.trio import FIELD, CarrySaveSum, Trio
 from parties.pam.task import Task
 
@@ -28,70 +28,56 @@ class Lot:
     checksum: bytes
 
 
-async def xor_helper(me: Party, task: Task, keys: hpke.KeyPair) -> list[Account]:
+async def add_xor_products(batch: Batch, task: Task, keys: hpke.KeyPair) -> Bytes:
     """X comes as XOR shares of its bits, so whatever the publisher sends is in range."""
-    counted, accounts = set[bytes](), []
-    for number in range(task.batches):
-        batch = Batch(me, task, number, counted, "wrong-parameters", "unreadable")
-        trio = await Trio.meet(me, batch)
-        total = CarrySaveSum(trio, task.features)
-        async for pieces in batch.lots():
-            lot = _open(me, task, keys, pieces)
-            readable = await batch.exchange("readable", lot.is_readable, lot.checksum)
-            passes = {"wrong-parameters": lot.is_for_task, "unreadable": np.all(readable, axis=0)}
-            accepted = batch.admit(lot.nonces, passes)
+    trio = await Trio.meet(batch)
+    total = CarrySaveSum(trio, task.features)
+    async for pieces in batch.lots():
+        lot = _open(batch.helper, task, keys, pieces)
+        readable = await batch.exchange("readable", lot.is_readable, lot.checksum)
+        passes = {"wrong-parameters": lot.is_for_task, "unreadable": np.all(readable, axis=0)}
+        accepted = batch.admit(lot.nonces, passes)
 
-            planes = np.packbits(levels.bit_planes(lot.features, task.features, task.bits), axis=2)
-            x, y = await trio.replicate(planes[accepted], lot.labels[accepted])
-            await total.add(await trio.and_(x, 0xFF * y[..., np.newaxis, np.newaxis]))
-        await batch.close()
-        await trio.release(await total.total())
-        accounts.append(batch.account)
-    return accounts
+        planes = np.packbits(levels.bit_planes(lot.features, task.features, task.bits), axis=2)
+        x, y = await trio.replicate(planes[accepted], lot.labels[accepted])
+        await total.add(await trio.and_(x, 0xFF * y[..., np.newaxis, np.newaxis]))
+    return trio.for_release(await total.total())
 
 
-async def zkp_helper(me: Party, task: Task, keys: hpke.KeyPair) -> list[Account]:
+async def add_zkp_products(batch: Batch, task: Task, keys: hpke.KeyPair) -> Bytes:
     """X comes as Prio3 shares, with the publisher's proof that it is in range."""
-    vdaf, counted, accounts = task.vdaf, set[bytes](), []
-    size = vdaf.public_share_size + vdaf.input_share_size(me.index)
-    for number in range(task.batches):
-        batch = Batch(me, task, number, counted, "wrong-parameters", "unreadable", "bad-proof")
-        trio = await Trio.meet(me, batch)
-        total = FIELD.zeros(task.features)
-        async for pieces in batch.lots():
-            lot = _open(me, task, keys, pieces)
-            verify_key = await draw_verify_key(me, batch, lot.checksum)
-            public, shares = np.hsplit(
-                levels.fit_rows(lot.features, size), [vdaf.public_share_size]
-            )
-            state, own = vdaf.verify_init(verify_key, task.id, me.index, lot.nonces, public, shares)
-            said = await batch.exchange("verifiers", [lot.is_readable, own])
-            readable, verifiers = zip(*said, strict=True)
-            out_shares, is_proven = await decide(batch, task.id, vdaf, state, list(verifiers))
-            passes = {
-                "wrong-parameters": lot.is_for_task,
-                "unreadable": np.all(readable, axis=0),
-                "bad-proof": is_proven,
-            }
-            accepted = batch.admit(lot.nonces, passes)
+    vdaf, trio = task.vdaf, await Trio.meet(batch)
+    size = vdaf.public_share_size + vdaf.input_share_size(batch.helper)
+    total = FIELD.zeros(task.features)
+    async for pieces in batch.lots():
+        lot = _open(batch.helper, task, keys, pieces)
+        verify_key = await draw_verify_key(batch, lot.checksum)
+        public, shares = np.hsplit(levels.fit_rows(lot.features, size), [vdaf.public_share_size])
+        state, own = vdaf.verify_init(verify_key, task.id, batch.helper, lot.nonces, public, shares)
+        said = await batch.exchange("verifiers", [lot.is_readable, own])
+        readable, verifiers = zip(*said, strict=True)
+        out_shares, is_proven = await decide(batch, state, list(verifiers))
+        passes = {
+            "wrong-parameters": lot.is_for_task,
+            "unreadable": np.all(readable, axis=0),
+            "bad-proof": is_proven,
+        }
+        accepted = batch.admit(lot.nonces, passes)
 
-            x, y_bits = await trio.replicate(out_shares[accepted], lot.labels[accepted])
-            y = await trio.reshare(await trio.to_additive(y_bits))
-            products = replicated.dot_share(FIELD, x.view(FIELD.dtype).swapaxes(1, 2), y)
-            total = FIELD.add(total, products)
-        await batch.close()
-        await trio.release(total)
-        accounts.append(batch.account)
-    return accounts
+        x, y_bits = await trio.replicate(out_shares[accepted], lot.labels[accepted])
+        y = await trio.reshare(await trio.to_additive(y_bits))
+        products = replicated.dot_share(FIELD, x.view(FIELD.dtype).swapaxes(1, 2), y)
+        total = FIELD.add(total, products)
+    return trio.for_release(total)
 
 
-async def draw_verify_key(me: Party, batch: Batch, lot_checksum: bytes) -> bytes:
+async def draw_verify_key(batch: Batch, lot_checksum: bytes) -> bytes:
     """A fresh key, by commit and reveal. A prover who knew it could pass any X.
 
     A helper commits only once it holds the lot, so every proof is fixed before any part is shown.
     """
-    own = me.random_bytes(32)
-    commitments = await batch.exchange("commit", _commit(me.index, own), lot_checksum)
+    own = batch.me.random_bytes(32)
+    commitments = await batch.exchange("commit", _commit(batch.helper, own), lot_checksum)
     parts = await batch.exchange("reveal", own)
     for helper, (part, commitment) in enumerate(zip(parts, commitments, strict=True)):
         if _commit(helper, part) != commitment:
@@ -103,9 +89,9 @@ def _commit(helper: int, part: bytes) -> bytes:
     return sha256(b"commitment of helper %d to %b" % (helper, part)).digest()
 
 
-def _open(me: Party, task: Task, keys: hpke.KeyPair, pieces: list[object]) -> Lot:
+def _open(helper: int, task: Task, keys: hpke.KeyPair, pieces: list[object]) -> Lot:
     reports, features = zip(*map(_as_pair, pieces), strict=True)
-    opened = task.envelope.open(reports, me.index, keys)
+    opened = task.envelope.open(reports, helper, keys)
     is_for_task = np.all(opened.public == np.frombuffer(task.privacy_parameters, np.uint8), axis=1)
     labels = opened.shares[:, 0] & np.uint8(1)
     return Lot(opened.ids, labels, list(features), is_for_task, opened.is_readable, opened.checksum)

@@ -1,18 +1,21 @@
 """The publisher. It keeps X under each impression's nonce, and joins the two."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from engine import Party
+from parties.aggregation.collector import Lots
+from parties.aggregation.envelope import ID_SIZE
+from parties.aggregation.task import PATIENCE_S
 from parties.crypto.field import Bytes, Integers, Mask
 from parties.crypto.replicated import split_bits
 from parties.pam import levels
-from parties.pam.envelope import ID_SIZE
+from parties.pam.campaign import Campaign, show
 from parties.pam.nonce.registration import register
-from parties.pam.nonce.trio import FIELD
-from parties.pam.publisher import Campaign, Lots, Trained, lot_size, show, train
+from parties.pam.publisher import Trained, shard_names, shard_wait_s, train
 from parties.pam.task import Task
 
 PUBLISHER_CHEATS = ("out-of-range", "replay", "weaker-privacy")
@@ -22,64 +25,85 @@ _CHEATS_ON_ONE_IN = 10
 
 @dataclass
 class Join:
-    """What the publisher matched, for the scenario to check against."""
+    """What the publisher, or one of its shards, matched."""
 
+    is_reported: np.ndarray
+    """By row of its campaign."""
     registered: int = 0
-    reported_rows: set[int] = field(default_factory=set)
-    forged_nonces: set[bytes] = field(default_factory=set)
+    without_features: int = 0
+    forged_nonces: list[bytes] = field(default_factory=list)
 
 
-async def publisher(me: Party, task: Task, campaign: Campaign) -> tuple[Trained, Join]:
+async def publisher(me: Party, task: Task, campaign: Campaign) -> tuple[Trained, list[Join]]:
     """Register impressions, hand the helpers each report with shares of its X, and fit."""
     await show(me, campaign, np.zeros((len(campaign.x), 0), np.uint8))
-    await me.sleep(task.collection_s - me.now_s)
+    cheats = [name for name in PUBLISHER_CHEATS if me.cheats(name)]
+    if task.shards == 1:
+        joins = [await _join(me, task, campaign, cheats)]
+    else:
+        await me.send("publisher-shard", "orders", cheats)
+        wait_s = shard_wait_s(task)
+        joins = [await me.recv(shard, "joined", wait_s, type=Join) for shard in shard_names(task)]
 
-    join, lots, lot, without_features = Join(), Lots(me), list[tuple[bytes, int]](), 0
-    full = lot_size(task.envelope.size + _feature_shares_size(task))
-    for device, own_rows in enumerate(campaign.rows_by_device()):
+    # The nonces say which impressions were reported, so the rest are left out of the fit.
+    is_reported = np.zeros(len(campaign.x), bool)
+    for shard, join in enumerate(joins):
+        is_reported[campaign.rows_of_shard(shard, task.shards)] = join.is_reported
+    rejected = {"no-features": sum(join.without_features for join in joins)}
+    return await train(me, task, campaign.x[is_reported], rejected), joins
+
+
+async def publisher_shard(me: Party, task: Task, campaign: Campaign) -> None:
+    """Join the reports of some of the devices."""
+    cheats = await me.recv("publisher", "orders", task.campaign_s + PATIENCE_S)
+    await me.send("publisher", "joined", await _join(me, task, campaign, cheats))
+
+
+async def _join(me: Party, task: Task, campaign: Campaign, cheats: Container[str]) -> Join:
+    join = Join(np.zeros(len(campaign.x), bool))
+    split = partial(with_features, me, task, campaign, cheats, join.forged_nonces)
+    lots = Lots(me, task, 0, split, _feature_shares_size(task))
+    await me.sleep(task.closes_s(0) - me.now_s)
+    for device, own_rows in campaign.rows_by_device():
         answers = [answer async for _, answer in me.inbox(f"device-{device}", "nonce")]
         rows = register(answers, own_rows, task.max_impressions)
         join.registered += len(rows)
         async for _, report in me.inbox(f"device-{device}", "report"):
-            if not isinstance(report, bytes) or report[:ID_SIZE] not in rows:
-                without_features += 1
-                continue
-            lot.append((report, rows[report[:ID_SIZE]]))
-            if len(lot) == full:
-                await lots.hand_over(_with_features(me, task, campaign, join, lot))
-                lot = []
-    if lot:
-        await lots.hand_over(_with_features(me, task, campaign, join, lot))
+            if isinstance(report, bytes) and (nonce := report[:ID_SIZE]) in rows:
+                join.is_reported[rows[nonce]] = True
+                await lots.add(nonce, (report, rows[nonce]))
+            else:
+                join.without_features += 1
     await lots.close()
-
-    # The nonces say which impressions were reported, so the rest are left out of the fit.
-    reported = campaign.x[sorted(join.reported_rows)]
-    return await train(me, task, FIELD, reported, {"no-features": without_features}), join
+    return join
 
 
-def _with_features(
-    me: Party, task: Task, campaign: Campaign, join: Join, lot: Sequence[tuple[bytes, int]]
+def with_features(
+    me: Party,
+    task: Task,
+    campaign: Campaign,
+    cheats: Container[str],
+    forged_nonces: list[bytes],
+    lot: Sequence[tuple[bytes, int]],
 ) -> list[list[tuple[bytes, bytes]]]:
     """For each helper, its piece of each report beside its share of that impression's X."""
     reports, rows = map(list, zip(*lot, strict=True))
-    join.reported_rows.update(rows)
     nonces, x = [report[:ID_SIZE] for report in reports], campaign.x[rows]
     is_target = np.array([int.from_bytes(nonce) % _CHEATS_ON_ONE_IN == 0 for nonce in nonces])
-    inflated = is_target & me.cheats("out-of-range")
+    inflated = is_target & ("out-of-range" in cheats)
     if task.variant == "nonce-zkp":
         shares = _prove(me, task, x, levels.fit_rows(nonces, ID_SIZE), inflated)
-        join.forged_nonces.update(nonces[row] for row in np.flatnonzero(inflated))
+        forged_nonces += (nonces[row] for row in np.flatnonzero(inflated))
     else:
         shares = _split_bits(me, task, x, inflated)
-    if me.cheats("weaker-privacy"):
+    if "weaker-privacy" in cheats:
         reports = [
             _weaken(task, r) if hit else r for r, hit in zip(reports, is_target, strict=True)
         ]
-    order = np.repeat(np.arange(len(x)), 1 + (is_target & me.cheats("replay")))
-    pieces = [task.envelope.pieces(reports, helper) for helper in range(3)]
+    order = np.repeat(np.arange(len(x)), 1 + (is_target & ("replay" in cheats)))
     return [
         [(own[row], features[row].tobytes()) for row in order]
-        for own, features in zip(pieces, shares, strict=True)
+        for own, features in zip(task.envelope.split(reports), shares, strict=True)
     ]
 
 

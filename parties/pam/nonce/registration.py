@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable
 from itertools import islice
 
-from parties.pam.envelope import ID_SIZE
+from parties.aggregation.envelope import ID_SIZE
 
 _ANSWER = struct.Struct(f">i{ID_SIZE}s")
 

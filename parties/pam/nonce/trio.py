@@ -4,12 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from engine import Party
+from parties.aggregation.batch import Batch
+from parties.aggregation.task import PATIENCE_S
 from parties.crypto import replicated
 from parties.crypto.field import FIELD128, Bytes, Elements, Integers
 from parties.crypto.replicated import NEXT, OWN, Masks
-from parties.pam.batch import Batch
-from parties.pam.task import PATIENCE_S
 
 FIELD = FIELD128
 
@@ -17,26 +16,25 @@ FIELD = FIELD128
 class Trio:
     """A round's topic labels its masks, so that no mask is ever used twice."""
 
-    def __init__(self, me: Party, batch: Batch, masks: Masks) -> None:
-        self._me = me
+    def __init__(self, batch: Batch, masks: Masks) -> None:
         self._batch = batch
         self._masks = masks
 
     @classmethod
-    async def meet(cls, me: Party, batch: Batch) -> Self:
+    async def meet(cls, batch: Batch) -> Self:
         """Each pair agrees on a key that the third does not know. There is no dealer."""
-        key = me.random_bytes(replicated.KEY_SIZE)
-        return cls(me, batch, Masks(key, await _pass_back(me, batch.next_topic("keys"), key)))
+        key = batch.me.random_bytes(replicated.KEY_SIZE)
+        return cls(batch, Masks(key, await _pass_back(batch, batch.next_topic("keys"), key)))
 
     async def replicate(self, *shares: Bytes) -> list[Bytes]:
         """From a client's one share for each helper, so that no client can make copies differ."""
-        others = await _pass_back(self._me, self._batch.next_topic("shares"), shares)
+        others = await _pass_back(self._batch, self._batch.next_topic("shares"), shares)
         return [np.stack(pair) for pair in zip(shares, others, strict=True)]
 
     async def and_(self, a: Bytes, b: Bytes) -> Bytes:
         topic, share = self._batch.next_topic("and"), replicated.and_share(a, b)
         share ^= self._masks.zero_bits(topic, share.shape)
-        return np.stack([share, await _pass_back(self._me, topic, share)])
+        return np.stack([share, await _pass_back(self._batch, topic, share)])
 
     async def to_additive(self, bits: Bytes) -> Elements:
         """From XOR shares of a vector of 0s and 1s to unmasked additive shares in the field.
@@ -44,27 +42,27 @@ class Trio:
         Helper 0 knows t, the XOR of two shares, and the others know the third, s. The bit is
         t·(1 − 2s) + s, which is linear in t, so helper 0 shares t between the other two.
         """
-        me, topic, length = self._me, self._batch.next_topic("convert"), bits.shape[1]
-        if me.index == 0:
+        batch, topic, length = self._batch, self._batch.next_topic("convert"), bits.shape[1]
+        if batch.helper == 0:
             t = FIELD.from_naturals(bits[OWN] ^ bits[NEXT])
             rest = FIELD.sub(t, self._masks.common(OWN, topic, FIELD, length))
-            await me.send("helper-1", topic, FIELD.to_bytes(rest))
+            await batch.me.send(batch.peer(1), topic, FIELD.to_bytes(rest))
             return FIELD.zeros(length)
-        s = bits[NEXT if me.index == 1 else OWN]
+        s = bits[NEXT if batch.helper == 1 else OWN]
         sign = FIELD.vec([1, -1])[s]
-        if me.index == 2:
+        if batch.helper == 2:
             return FIELD.mul(self._masks.common(NEXT, topic, FIELD, length), sign)
-        rest = (await me.recv("helper-0", topic, PATIENCE_S)).view(FIELD.dtype)
+        rest = (await batch.me.recv(batch.peer(0), topic, PATIENCE_S)).view(FIELD.dtype)
         return FIELD.add(FIELD.mul(rest, sign), FIELD.from_naturals(s))
 
     async def reshare(self, additive: Elements) -> Elements:
         topic = self._batch.next_topic("reshare")
         share = FIELD.to_bytes(self._masked(topic, additive))
-        return np.stack([share, await _pass_back(self._me, topic, share)]).view(FIELD.dtype)
+        return np.stack([share, await _pass_back(self._batch, topic, share)]).view(FIELD.dtype)
 
-    async def release(self, additive: Elements) -> None:
+    def for_release(self, additive: Elements) -> Bytes:
         """The noise goes onto a share that no neighbour holds, under a mask from both of them."""
-        await self._batch.release(FIELD, FIELD.to_bytes(self._masked("release", additive)))
+        return FIELD.to_bytes(self._masked("release", additive))
 
     def _masked(self, label: str, additive: Elements) -> Elements:
         return FIELD.add(additive, self._masks.zero_elements(label, FIELD, len(additive)))
@@ -112,7 +110,7 @@ class CarrySaveSum:
         return True
 
 
-async def _pass_back(me: Party, topic: str, value: object) -> Any:
+async def _pass_back(batch: Batch, topic: str, value: object) -> Any:
     """Give a value to the previous helper, and take the next one's."""
-    await me.send(f"helper-{(me.index - 1) % 3}", topic, value)
-    return await me.recv(f"helper-{(me.index + 1) % 3}", topic, PATIENCE_S)
+    await batch.me.send(batch.peer(batch.helper - 1), topic, value)
+    return await batch.me.recv(batch.peer(batch.helper + 1), topic, PATIENCE_S)

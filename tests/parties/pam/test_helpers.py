@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 from engine import Party, scenario, wire_size
+from parties.aggregation.casting import merged_account
+from parties.aggregation.collector import Lots, collect
 from parties.crypto import hpke
 from parties.crypto.derivation import Derivation
+from parties.pam.campaign import Campaign
+from parties.pam.casting import cast_pam_helpers
 from parties.pam.device import devices
-from parties.pam.helper import helper
-from parties.pam.publisher import Campaign, Lots, collect
 from parties.pam.publisher import publisher as real_publisher
 from parties.pam.task import Task
 
@@ -39,41 +41,12 @@ def make_reports(measurements, task=TASK, seed=0):
     return task.envelope.seal(ids, public, shares, ephemerals)
 
 
-def by_helper(reports):
-    return [TASK.envelope.pieces(reports, number) for number in range(2)]
-
-
-def cast_helpers(script, task):
-    for number, keys in enumerate(KEYS):
-        script.party(f"helper-{number}", helper, task=task, keys=keys, verify_key=bytes(32))
+by_helper = TASK.envelope.split
 
 
 @pytest.fixture
-def submit(run):
-    """Hand the helpers these batches, each a list of lots, each with a list for each helper."""
-
-    def submit(*batches, task=TASK):
-        async def publisher(me):
-            released = []
-            for number, batch in enumerate(batches):
-                lots = Lots(me, number)
-                for lot in batch:
-                    await lots.hand_over(lot)
-                await lots.close()
-                released.append(await collect(me, task, task.vdaf.field, number))
-            return released
-
-        @scenario
-        def story(script):
-            script.party("publisher", publisher)
-            cast_helpers(script, task)
-            outcome = script.play()
-            rejected = [account.rejected for account in outcome["helper-0"]]
-            return {"released": outcome["publisher"], "rejected": rejected}
-
-        return run(story)
-
-    return submit
+def submit(hand_over):
+    return lambda *batches, task=TASK: hand_over(task, KEYS, batches)
 
 
 def test_a_report_counts_once_in_its_lot_its_batch_and_later_batches(submit):
@@ -170,12 +143,12 @@ def test_a_bad_x_tells_the_publisher_nothing_of_y(run, impression, x):
         seen = []
         for name in ("device-0", "device-1"):
             seen.append((await me.recv(name, "report"), me.now_s))
-        lots = Lots(me)
+        lots = Lots(me, task)
         await lots.hand_over(by_helper([report for report, _ in seen]))
         await lots.close()
         more = [report async for report in me.inbox("device", "report")]
         looks = [(wire_size(report), time_s) for report, time_s in seen]
-        return looks, more, await collect(me, task, task.vdaf.field)
+        return looks, more, await collect(me, task)
 
     task = replace(TASK, campaign_s=5000)
 
@@ -183,7 +156,7 @@ def test_a_bad_x_tells_the_publisher_nothing_of_y(run, impression, x):
     def story(script):
         script.cohorts("device", devices, 2, {"converts_after": [(0,), ()]}, task=task)
         script.party("publisher", publisher)
-        cast_helpers(script, task)
+        cast_pam_helpers(script, task, KEYS)
         return script.play()["publisher"]
 
     (converted, unconverted), more, released = run(story)["result"]
@@ -225,8 +198,34 @@ def test_a_device_has_no_more_reports_counted_than_it_was_shown_impressions(run)
         campaign = Campaign(np.full((3, 3), 15), np.arange(3), np.zeros(3, int))
         script.crowd("device", device, 3)
         script.party("publisher", real_publisher, task=TASK, campaign=campaign)
-        cast_helpers(script, TASK)
+        cast_pam_helpers(script, TASK, KEYS)
         return script.play()["publisher"]
 
     result = run(story)["result"]
     assert (result["released_sum"], result["rejected"]) == ([45] * 3, {"too-many": 49})
+
+
+@pytest.mark.parametrize("min_batch", [6, 7])
+def test_a_report_that_is_given_to_every_shard_counts_once(run, min_batch):
+    task = replace(TASK, shards=3, min_batch=min_batch)
+    lot = task.envelope.split(make_reports([[1, 2, 3]] * 6, task))
+
+    async def publisher_shard(me):
+        lots = Lots(me, task)
+        for shard in range(3):
+            await lots.hand_over(lot, shard)
+        await lots.close()
+
+    @scenario
+    def story(script):
+        script.party("publisher", collect, task=task)
+        script.crowd("publisher-shard", publisher_shard, 3)
+        cast_pam_helpers(script, task, KEYS)
+        outcome = script.play()
+        return outcome["publisher"], +merged_account(outcome, task).rejected
+
+    record = run(story)
+    if min_batch == 6:
+        assert record["result"] == [[6, [6, 12, 18]], {"wrong-shard": 36, "replay": 12}]
+    else:
+        assert "6 reports were accepted" in record["reason"]

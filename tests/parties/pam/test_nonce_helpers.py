@@ -15,15 +15,26 @@ from parties.crypto import hpke
 from parties.crypto.derivation import Derivation
 from parties.crypto.replicated import Masks, split_bits
 from parties.pam import levels
+from parties.pam.campaign import Campaign
+from parties.pam.casting import cast_pam_helpers
 from parties.pam.nonce import helper as roles
 from parties.pam.nonce.publisher import publisher as real_publisher
 from parties.pam.nonce.registration import answer, register
 from parties.pam.nonce.trio import FIELD
-from parties.pam.publisher import Campaign, Lots, collect
 from parties.pam.task import Task
 
 KEYS = [hpke.derive_key_pair(bytes([number])) for number in range(3)]
-ZKP = Task("nonce-zkp", 2, 4, math.inf, 1e-6, 1, 1, tuple(k.public_key for k in KEYS), 10)
+ZKP = Task(
+    variant="nonce-zkp",
+    features=2,
+    bits=4,
+    epsilon=math.inf,
+    delta=1e-6,
+    max_impressions=1,
+    min_batch=1,
+    helper_keys=tuple(k.public_key for k in KEYS),
+    campaign_s=10,
+)
 XOR = replace(ZKP, variant="nonce-xor")
 both_variants = pytest.mark.parametrize("task", [ZKP, XOR], ids=lambda task: task.variant)
 
@@ -54,7 +65,7 @@ class Clients:
         return [np.hstack([public, share]) for share in shares]
 
     def join(self, reports, features):
-        pieces = [self.task.envelope.pieces(reports, helper) for helper in range(3)]
+        pieces = self.task.envelope.split(reports)
         return [
             [[piece, share.tobytes()] for piece, share in zip(*pair, strict=True)]
             for pair in zip(pieces, features, strict=True)
@@ -65,40 +76,15 @@ class Clients:
         return self.join(self.reports(nonces, y), self.features(nonces, x))
 
 
-def cast_helpers(script, task):
-    program = roles.zkp_helper if task.variant == "nonce-zkp" else roles.xor_helper
-    for number, keys in enumerate(KEYS):
-        script.party(f"helper-{number}", program, task=task, keys=keys)
-
-
 @pytest.fixture
-def submit(run):
-    """Hand over batches of lots. A lot may be a function, called once those before it are done."""
-
+def submit(hand_over):
     def submit(task, *batches, seed=1):
-        async def publisher(me):
-            released = []
-            for number, batch in enumerate(batches):
-                lots = Lots(me, number)
-                for lot in batch:
-                    await lots.hand_over(lot() if callable(lot) else lot)
-                    await me.gather("helper", "never", timeout_s=1)
-                await lots.close()
-                released.append((await collect(me, task, FIELD, number))[1])
-            return released
-
-        @scenario
-        def story(script):
-            script.party("publisher", publisher)
-            cast_helpers(script, task)
-            outcome = script.play()
-            accounts = [outcome[f"helper-{number}"][-1] for number in range(3)]
-            rejected = {why: count for why, count in accounts[0].rejected.items() if count}
-            noise = [account.noise for account in accounts]
-            return {"sums": outcome["publisher"], "rejected": rejected, "noise": noise}
-
-        record = run(story, seed=seed)
-        return record["result"] or record["reason"]
+        record = hand_over(task, KEYS, batches, seed)
+        if (result := record["result"]) is None:
+            return record["reason"]
+        rejected = {why: count for why, count in result["rejected"][-1].items() if count}
+        sums = [total for _, total in result["released"]]
+        return {"sums": sums, "rejected": rejected, "noise": result["noise"]}
 
     return submit
 
@@ -209,7 +195,7 @@ def test_no_part_of_the_key_is_shown_until_every_helper_holds_the_lot(run, mail)
     @scenario
     def story(script):
         script.party("publisher", publisher)
-        cast_helpers(script, ZKP)
+        cast_pam_helpers(script, ZKP, KEYS)
         script.play()
 
     assert run(story)["status"] == "aborted"
@@ -278,13 +264,13 @@ def test_one_helpers_view_is_alike_under_other_labels_but_not_without_its_masks(
 def test_a_released_share_hides_its_noise_from_a_neighbour_with_the_publisher(
     submit, mail, monkeypatch, task
 ):
-    unmasked, honest = {}, roles.Trio.release
+    unmasked, honest = {}, roles.Trio.for_release
 
-    async def release(trio, additive):
-        unmasked[trio._me.index] = additive
-        await honest(trio, additive)
+    def release(trio, additive):
+        unmasked[trio._batch.me.index] = additive
+        return honest(trio, additive)
 
-    monkeypatch.setattr(roles.Trio, "release", release)
+    monkeypatch.setattr(roles.Trio, "for_release", release)
     task = replace(task, epsilon=1)
     noise = submit(task, [Clients(task).lot([[1, 2]], [1])])["noise"]
     keys, sums = (
@@ -338,7 +324,7 @@ def test_a_device_cannot_report_under_another_devices_nonce(run, task):
         campaign = Campaign(np.full((2, 2), 15), np.arange(2), np.zeros(2, int))
         script.crowd("device", device, 2)
         script.party("publisher", real_publisher, task=task, campaign=campaign)
-        cast_helpers(script, task)
+        cast_pam_helpers(script, task, KEYS)
         return script.play()["publisher"][0]
 
     result = run(story)["result"]

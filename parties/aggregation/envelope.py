@@ -57,7 +57,10 @@ class Envelope:
             )
         return [b"".join(pieces) for pieces in zip(headers, *sealed, strict=True)]
 
-    def pieces(self, reports: Sequence[bytes], helper: int) -> list[bytes]:
+    def split(self, reports: Sequence[bytes]) -> list[list[bytes]]:
+        return [self._pieces(reports, helper) for helper in range(len(self.helper_keys))]
+
+    def _pieces(self, reports: Sequence[bytes], helper: int) -> list[bytes]:
         """What that helper needs of each report."""
         header = self._header_size
         start = header + sum(size + hpke.OVERHEAD for size in self.share_sizes[:helper])

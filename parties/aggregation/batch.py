@@ -1,0 +1,117 @@
+"""One batch at one helper, or at one of its shards: take lots, and count each report once."""
+
+from collections import Counter
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from engine import Abort, Party
+from parties.aggregation.envelope import ID_SIZE
+from parties.aggregation.task import PATIENCE_S, Task
+from parties.crypto.field import Bytes, Mask
+
+
+@dataclass
+class Account:
+    """What a helper did in one batch, for the scenario to check against. It is never sent."""
+
+    rejected: Counter[str] = field(default_factory=Counter)
+    accepted_ids: bytearray = field(default_factory=bytearray)
+    noise: list[int] = field(default_factory=list)
+    rounds: int = 0
+
+    @property
+    def accepted(self) -> int:
+        return len(self.accepted_ids) // ID_SIZE
+
+
+class Batch:
+    def __init__(
+        self, me: Party, task: Task, number: int, counted: set[bytes], helper: int | None = None
+    ) -> None:
+        """`counted` holds the IDs accepted so far, in any batch. A shard names its `helper`."""
+        self.account = Account()
+        self.me = me
+        self.task = task
+        self.number = number
+        self.helper = me.index if helper is None else helper
+        self._shard = None if helper is None else me.index
+        self._counted = counted
+
+    def peer(self, helper: int) -> str:
+        """Who has this place at that helper."""
+        name = f"helper-{helper % self.task.helpers}"
+        return name if self._shard is None else self.task.worker(name, self._shard)
+
+    async def lots(self) -> AsyncIterator[list[Any]]:
+        """From each of the collector's shards in turn, until each has closed with an empty lot."""
+        me, task = self.me, self.task
+        senders = [task.worker(task.collector, shard) for shard in range(task.shards)]
+        for lot in count():
+            for sender in list(senders):
+                timeout_s = max(task.closes_s(self.number) - me.now_s, 0) + PATIENCE_S
+                pieces = await me.recv(sender, f"batch {self.number} lot {lot}", timeout_s)
+                if not isinstance(pieces, list):
+                    raise Abort(f"the {task.collector} sent something that is not a lot of reports")
+                if pieces:
+                    yield pieces
+                else:
+                    senders.remove(sender)
+            if not senders:
+                return
+
+    def next_topic(self, subject: str) -> str:
+        """A topic for one more round among the helpers, which no lost message can shift."""
+        self.account.rounds += 1
+        return f"batch {self.number} round {self.account.rounds}: {subject}"
+
+    async def exchange(self, subject: str, own: Any, lot_checksum: bytes = b"") -> list[Any]:
+        """One round: every helper's value, in the helpers' order, each of the form of our own."""
+        me, topic, values = self.me, self.next_topic(subject), []
+        peers = [self.peer(helper) for helper in range(self.task.helpers)]
+        for peer in peers:
+            if peer != me.name:
+                await me.send(peer, topic, [lot_checksum, own])
+        for peer in peers:
+            match (
+                [lot_checksum, own] if peer == me.name else await me.recv(peer, topic, PATIENCE_S)
+            ):
+                case [bytes(checksum), _] if checksum != lot_checksum:
+                    raise Abort(
+                        f"the {self.task.collector} gave the helpers different reports, "
+                        f"or {peer} lies"
+                    )
+                case [bytes(), value] if _form(value) == _form(own):
+                    values.append(value)
+                case _:
+                    raise Abort(f'{peer} sent a malformed message on "{topic}"')
+        return values
+
+    def admit(self, ids: Bytes, passes: Mapping[str, Mask]) -> Mask:
+        """Accept the reports that pass every test and are new. The first failure is the reason."""
+        accepted, rejected = np.ones(len(ids), bool), self.account.rejected
+        for reason, passed in passes.items():
+            rejected[reason] += int(np.sum(accepted & ~passed))
+            accepted &= passed
+        rejected["replay"] += 0
+        # Only accepted IDs are remembered, so a damaged copy cannot shut out the true report.
+        for row in np.flatnonzero(accepted):
+            report_id = ids[row].tobytes()
+            # Each shard remembers only its own IDs, so another's could count once at each.
+            is_stray = self._shard is not None and self.task.shard_of(report_id) != self._shard
+            if is_stray or report_id in self._counted:
+                rejected["wrong-shard" if is_stray else "replay"] += 1
+                accepted[row] = False
+            else:
+                self._counted.add(report_id)
+                self.account.accepted_ids += report_id
+        return accepted
+
+
+def _form(value: object) -> object:
+    if isinstance(value, list):
+        return [_form(item) for item in value]
+    return (value.dtype, value.shape) if isinstance(value, np.ndarray) else type(value)

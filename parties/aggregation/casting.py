@@ -1,0 +1,80 @@
+"""The scenario's side: giving the helpers their keys and parts, and reading their accounts."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from engine import Script
+from parties.aggregation.batch import Account
+from parties.aggregation.envelope import ID_SIZE
+from parties.aggregation.helper import HELPER_CHEATS, AddUp, helper, helper_shard
+from parties.aggregation.task import Task
+from parties.aggregation.verification import verify_and_add
+from parties.aggregation.warm_up import load_kernels
+from parties.crypto import hpke
+from parties.crypto.field import Bytes, Integers
+
+_SURVIVED_SHARE = 0.3
+ID = np.dtype(f"S{ID_SIZE}")
+
+
+def make_keys(script: Script, helpers: int = 2) -> list[hpke.KeyPair]:
+    return [hpke.KeyPair(script.random_bytes(hpke.KEY_SIZE)) for _ in range(helpers)]
+
+
+def cast_helpers(script: Script, task: Task, keys: Sequence[hpke.KeyPair]) -> None:
+    """`helper-0`, `helper-1`, …, with secure links among them and to the collector."""
+    verify_key = script.random_bytes(task.vdaf.verify_key_size)
+    ways = [partial(verify_and_add, keys=own, verify_key=verify_key) for own in keys]
+    cast_adding(script, task, ways, prover="device")
+
+
+def cast_adding(script: Script, task: Task, ways: Sequence[AddUp], prover: str) -> None:
+    """Helpers who each add up a batch in their given way."""
+    for number, add_up in enumerate(ways):
+        script.party(f"helper-{number}", helper, task=task, add_up=add_up)
+    script.cheats("helper", *HELPER_CHEATS)
+    script.secure("helper", "helper")
+    script.secure("helper", task.collector)
+    roles = [f"helper-{number}-shard" for number in range(task.helpers) if task.shards > 1]
+    for number, role in enumerate(roles):
+        script.crowd(role, helper_shard, task.shards, task=task, add_up=ways[number], helper=number)
+        script.secure(role, f"helper-{number}")
+        script.secure(role, f"{task.collector}-shard")
+    for pair in combinations(roles, 2):
+        script.secure(*pair)
+    script.warm_up(load_kernels, prover, *(roles or ["helper"]))
+
+
+def merged_account(outcome: Mapping[str, Any], task: Task, batch: int = 0) -> Account:
+    """What helper-0 and its shards accepted and rejected, with the noise of all helpers."""
+    accounts = [outcome[f"helper-{number}"][batch] for number in range(task.helpers)]
+    workers = [outcome[task.worker("helper-0", shard)][batch] for shard in range(task.shards)]
+    merged = Account(rounds=accounts[0].rounds)
+    merged.noise = [sum(each) for each in zip(*(one.noise for one in accounts), strict=True)]
+    for worker in workers:
+        merged.rejected.update(worker.rejected)
+        merged.accepted_ids += worker.accepted_ids
+    if task.shards > 1:
+        merged.rounds += max(worker.rounds for worker in workers)
+    return merged
+
+
+def accepted_places(account: Account, sent_ids: Bytes) -> Integers:
+    """Where each accepted report is among those that devices say they sent."""
+    sent, accepted = sent_ids.view(ID)[:, 0], np.frombuffer(account.accepted_ids, ID)
+    order = np.argsort(sent)
+    places: Integers = order[np.searchsorted(sent, accepted, sorter=order) % len(sent)]
+    if np.any(sent[places] != accepted):
+        raise AssertionError("The helpers accepted a report that no device sent.")
+    return places
+
+
+def promise_survival(script: Script, reporters: Integers, min_batch: int) -> None:
+    """Losing any 30% of the devices must not stop a batch that is large enough without them."""
+    reports = np.sort(np.bincount(reporters))
+    if reports[: len(reports) - int(_SURVIVED_SHARE * len(reports))].sum() >= min_batch:
+        script.survives("device", _SURVIVED_SHARE)

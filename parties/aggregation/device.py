@@ -1,0 +1,55 @@
+"""How a cohort of devices turns measurements into reports, and sends them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from engine import Cohort
+from parties.aggregation.envelope import ID_SIZE
+from parties.aggregation.task import Task
+from parties.crypto.field import Bytes, Integers
+
+
+class Reports(NamedTuple):
+    ids: Bytes
+    sealed: list[bytes]
+
+
+def seal_reports(me: Cohort, task: Task, encoded: Integers, devices: Integers) -> Reports:
+    """A report for each row of `task.vdaf.encode(…)`, made by that place in the cohort.
+
+    A device that cheats with `bad-proof` damages its proof.
+    """
+    vdaf, envelope = task.vdaf, task.envelope
+    ids = me.random_bytes(ID_SIZE, devices)
+    rands = me.random_bytes(vdaf.rand_size, devices)
+    public_shares, input_shares = vdaf.shard_encoded(task.id, encoded, ids, rands)
+    input_shares[0][me.cheats("bad-proof")[devices], vdaf.meas_len * vdaf.field.encoded_size] ^= 1
+    ephemerals = me.random_bytes(envelope.rand_size, devices)
+    return Reports(ids, envelope.seal(ids, public_shares, input_shares, ephemerals))
+
+
+async def send_reports(
+    me: Cohort, task: Task, sealed: Sequence[bytes], devices: Integers, batch: int = 0
+) -> None:
+    """A device that cheats with `replay` sends its report twice."""
+    rows = np.repeat(np.arange(len(sealed)), 1 + me.cheats("replay")[devices])
+    await upload(
+        me, task, report_topic(batch), [sealed[row] for row in rows.tolist()], devices[rows]
+    )
+
+
+async def upload(
+    me: Cohort, task: Task, topic: str, rows: Sequence[bytes], devices: Integers
+) -> None:
+    """Each device always reaches the same shard of the collector, which can cap its reports."""
+    shards = (me.index + devices) % task.shards
+    for shard in np.unique(shards).tolist():
+        own = np.flatnonzero(shards == shard)
+        receiver = task.worker(task.collector, shard)
+        await me.send(receiver, topic, [rows[row] for row in own.tolist()], devices[own])
+
+
+def report_topic(batch: int) -> str:
+    return f"report {batch}" if batch else "report"

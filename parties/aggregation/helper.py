@@ -1,0 +1,81 @@
+"""A helper, and its shards. Together the helpers add reports up, and none can read one."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from hashlib import sha256
+
+from engine import Abort, Party
+from parties.aggregation.batch import Account, Batch
+from parties.aggregation.task import RELEASE_WAIT_S, Task
+from parties.crypto.field import Bytes
+from parties.crypto.noise import discrete_gaussian
+
+HELPER_CHEATS = ("half-noise",)
+
+AddUp = Callable[[Batch], Awaitable[Bytes]]
+"""Works through a batch's lots. Returns an additive share of the sum over the accepted reports."""
+
+
+@dataclass(frozen=True)
+class _Subtotal:
+    share: bytes
+    accepted: int
+    checksum: bytes
+    rejected: dict[str, int]
+
+
+async def helper(me: Party, task: Task, add_up: AddUp) -> list[Account]:
+    """Release a noisy share of the sum over each batch's valid, new reports."""
+    counted, accounts = set[bytes](), []
+    for number in range(task.batches):
+        batch = Batch(me, task, number, counted)
+        if task.shards == 1:
+            parts = [await _subtotal(batch, add_up)]
+        else:
+            shards = (task.worker(me.name, shard) for shard in range(task.shards))
+            topic = f"batch {number} subtotal"
+            parts = [await me.recv(each, topic, RELEASE_WAIT_S, type=_Subtotal) for each in shards]
+
+        accepted = await _agree_on_batch(batch, parts)
+        shares = [task.field.decode_vec(part.share) for part in parts]
+        variance = task.helper_variance / (4 if me.cheats("half-noise") else 1)
+        batch.account.noise = discrete_gaussian(variance, len(shares[0]), me.noise_bytes)
+        noisy = task.field.encode_vec(map(sum, zip(*shares, batch.account.noise, strict=True)))
+        await me.send(task.collector, f"batch {number} sum", [accepted, noisy.tobytes()])
+        accounts.append(batch.account)
+    return accounts
+
+
+async def helper_shard(me: Party, task: Task, add_up: AddUp, helper: int) -> list[Account]:
+    """Add up the reports whose IDs are this shard's. Only its own helper sees the subtotal."""
+    counted, accounts = set[bytes](), []
+    for number in range(task.batches):
+        batch = Batch(me, task, number, counted, helper)
+        subtotal = await _subtotal(batch, add_up)
+        await me.send(f"helper-{helper}", f"batch {number} subtotal", subtotal)
+        accounts.append(batch.account)
+    return accounts
+
+
+async def _subtotal(batch: Batch, add_up: AddUp) -> _Subtotal:
+    share, account = (await add_up(batch)).tobytes(), batch.account
+    checksum = sha256(account.accepted_ids).digest()
+    return _Subtotal(share, account.accepted, checksum, dict(account.rejected))
+
+
+async def _agree_on_batch(batch: Batch, parts: list[_Subtotal]) -> int:
+    """How many reports all helpers accepted. With too few, it refuses to go on."""
+    accepted = sum(part.accepted for part in parts)
+    summary = [accepted, sha256(b"".join(part.checksum for part in parts)).digest()]
+    if any(other != summary for other in await batch.exchange("accepted", summary)):
+        raise Abort("the helpers accepted different reports")
+    if accepted < batch.task.min_batch:
+        counts = sum((Counter(part.rejected) for part in parts), Counter[str]())
+        rejected = ", ".join(f"{count} {why}" for why, count in counts.items())
+        raise Abort(
+            f"{accepted} reports were accepted, and the minimum batch (--min-batch) is "
+            f"{batch.task.min_batch} (of those that reached the helpers, rejected: "
+            f"{rejected or 'none'})"
+        )
+    return accepted

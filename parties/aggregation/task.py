@@ -1,0 +1,102 @@
+"""What everyone agrees on beforehand. It comes from the scenario, never from the collector."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import astuple, dataclass
+from fractions import Fraction
+from functools import cached_property
+from hashlib import sha256
+from typing import Any, ClassVar
+
+from parties.aggregation.envelope import Envelope
+from parties.crypto.field import Field
+from parties.crypto.noise import SMOOTH_VARIANCE, calibrate_variance
+from parties.crypto.prio3 import Prio3
+
+HOUR_S = 3600
+PATIENCE_S = HOUR_S
+"""How long anyone waits for a message that is due."""
+RELEASE_WAIT_S = 1000 * HOUR_S
+"""For a result. It is long, so that the blame for a silence is laid by whoever met it first."""
+_LOT_BYTES, _LOT_REPORTS = 2**22, 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task(ABC):
+    """A subclass says what is summed, in `make_vdaf`, and how far a device can move the sum."""
+
+    helper_keys: tuple[bytes, ...]
+    epsilon: float
+    delta: float
+    min_batch: int
+    batches: int = 1
+    shards: int = 1
+    collector: ClassVar[str] = "analyst"
+    """The party that relays the reports, and gets the sums."""
+
+    @abstractmethod
+    def make_vdaf(self) -> Prio3[Any]: ...
+
+    @property
+    @abstractmethod
+    def sensitivity(self) -> float:
+        """In the L2 norm, for any reports that the proof lets through."""
+
+    def closes_s(self, batch: int) -> float:
+        """When the collector stops taking reports for that batch."""
+        return (4 * batch + 2) * HOUR_S
+
+    def needed_variance(self) -> Fraction:
+        """For ε and δ, if a device is in one batch only."""
+        return calibrate_variance(self.epsilon, self.delta, self.sensitivity)
+
+    @cached_property
+    def id(self) -> bytes:
+        """Every seal and proof is bound to this, and through it to all the parameters."""
+        return sha256(f"partysim {type(self).__name__} {astuple(self)}".encode()).digest()
+
+    @cached_property
+    def vdaf(self) -> Prio3[Any]:
+        return self.make_vdaf()
+
+    @property
+    def field(self) -> Field:
+        return self.vdaf.field
+
+    @property
+    def helpers(self) -> int:
+        return len(self.helper_keys)
+
+    @cached_property
+    def helper_variance(self) -> Fraction:
+        """Of each helper's noise. The others' must suffice, since one may give its own away."""
+        needed = self.needed_variance()
+        if self.helpers == 2 or needed == 0:
+            return needed
+        # Discrete Gaussians add up to one, if half the variance of each is still smooth.
+        return max(needed / (self.helpers - 1), Fraction(2 * SMOOTH_VARIANCE))
+
+    @property
+    def sigma(self) -> float:
+        """The noise that is left when one helper's part is known."""
+        return math.sqrt((self.helpers - 1) * self.helper_variance)
+
+    @cached_property
+    def envelope(self) -> Envelope:
+        return self._make_envelope()
+
+    def _make_envelope(self) -> Envelope:
+        sizes = tuple(map(self.vdaf.input_share_size, range(self.helpers)))
+        return Envelope(self.id, self.helper_keys, self.vdaf.public_share_size, sizes)
+
+    def shard_of(self, report_id: bytes) -> int:
+        return int.from_bytes(report_id[:8]) % self.shards
+
+    def worker(self, party: str, shard: int) -> str:
+        """Who does that part of a party's work."""
+        return party if self.shards == 1 else f"{party}-shard-{shard}"
+
+
+def lot_size(report_bytes: int) -> int:
+    """Enough reports to work on as arrays, and few enough to hold in memory."""
+    return max(1, min(_LOT_REPORTS, _LOT_BYTES // report_bytes))

@@ -1,0 +1,42 @@
+"""The impressions that the publisher shows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine import Party
+from parties.crypto.field import Bytes, Integers
+from parties.pam.task import IMPRESSION_GAP_S
+
+
+@dataclass(frozen=True, eq=False)
+class Campaign:
+    """A row for each impression, by device and then in order."""
+
+    x: Integers
+    devices: Integers
+    slots: Integers
+    """Each row's place among its device's impressions."""
+
+    def rows_by_device(self) -> Iterator[tuple[int, range]]:
+        starts = np.flatnonzero(self.slots == 0)
+        stops = np.r_[starts[1:], len(self.slots)]
+        for device, start, stop in zip(self.devices[starts], starts, stops, strict=False):
+            yield int(device), range(start, stop)
+
+    def rows_of_shard(self, shard: int, shards: int) -> Integers:
+        return np.flatnonzero(self.devices % shards == shard)
+
+    def select(self, rows: Integers) -> "Campaign":
+        return Campaign(self.x[rows], self.devices[rows], self.slots[rows])
+
+
+async def show(me: Party, campaign: Campaign, features: Bytes) -> None:
+    slot = 0
+    for row in np.argsort(campaign.slots, kind="stable"):
+        if campaign.slots[row] > slot:
+            slot = int(campaign.slots[row])
+            await me.sleep(slot * IMPRESSION_GAP_S - me.now_s)
+        impression = [slot, features[row].tobytes()]
+        await me.send(f"device-{campaign.devices[row]}", "impression", impression)
