@@ -1,6 +1,8 @@
 """Canary probes: does a language model give its secrets away?"""
 
 import math
+import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -19,7 +21,7 @@ from scenarios.language.models import choose_model
 from scenarios.language.secrets import choose_secrets
 from scenarios.options import MAX_OWNERS, require_range
 
-_PROBES = ("score", "neighbours", "rank")
+_PROBES = ("rank", "score", "neighbours")
 _MAX_PREFIX = 500
 
 
@@ -81,6 +83,10 @@ def canary(
     require_range("The length of --prefix,", len(prefix), 0, _MAX_PREFIX)
     form, secrets = choose_secrets(secret, digits, pattern, insertions, trained, script.rng)
     is_hf = model.startswith("hf:")
+    if re.search("[\ud800-\udfff]", prefix + "".join(form.alphabets)):
+        raise BadInput("--prefix or --pattern holds bytes that are not text. Type it in UTF-8.")
+    if not (is_hf and trained):
+        prefix = unicodedata.normalize("NFC", prefix)  # As the corpus is.
     if trained and is_hf and (corpus or held_out):
         raise BadInput(
             "--trained takes an hf model as it is, so it needs no --corpus or --held-out."
@@ -89,10 +95,15 @@ def canary(
         raise BadInput("--trained needs --model hf:NAME, or a --corpus that holds your canaries.")
     text = read_corpus(corpus) if corpus else "" if trained else generate_corpus(script.rng)
     characters = characters_of("".join([text, prefix, " ", *form.alphabets]))
-    learner = choose_model(model, characters, trained, order, smoothing, min_count, epochs)
+    # A token takes in the space before it, so a model of tokens is asked just what it was shown.
+    asked = " " + prefix if is_hf and not trained else prefix
+    examples = [asked + each for each, _ in secrets]
+    learner = choose_model(
+        model, characters, examples, trained, order, smoothing, min_count, epochs
+    )
     usual = 1000 if is_hf else 100_000
     limits = neighbours or usual, extract, search_limit or usual, samples or usual
-    inquiry = Inquiry(form, prefix, model == "ngram", *limits)
+    inquiry = Inquiry(form, asked, model == "ngram", *limits)
 
     jobs = [Job(probe, n, f"owner-{n % owners}") for n in range(len(secrets)) for probe in _PROBES]
     jobs.append(Job("extraction"))

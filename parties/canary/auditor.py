@@ -53,9 +53,9 @@ async def probe(
         rank = await probes.rank(secret, rng)
         return {
             "rank": rank.rank,
+            "exposure": math.log2(inquiry.pattern.candidates) - math.log2(rank.rank),
             "rank_method": rank.method,
             "rank_interval": [rank.least, rank.most],
-            "exposure": math.log2(inquiry.pattern.candidates) - math.log2(rank.rank),
         }
     extracted, method = await probes.extract(inquiry.extract)
     return {"extracted": extracted, "extraction_method": method}

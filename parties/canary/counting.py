@@ -31,17 +31,10 @@ _MOST_NEAR_TIES = 2**21
 
 
 @dataclass(frozen=True, eq=False)
-class _Steps:
+class _Steps(Layer):
     """A layer, to be walked in one direction. Sorted by source."""
 
-    sources: Numbers
-    targets: Numbers
     costs: Numbers
-    numerators: Numbers
-    denominators: Numbers
-
-    def probability(self, step: int) -> Fraction:
-        return Fraction(int(self.numerators[step]), int(self.denominators[step]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,7 +171,9 @@ def _oriented(layer: Layer, scale: float, is_first: bool, is_reversed: bool) -> 
     costs = np.clip((layer.bits + is_first) * scale - 1, 0, _LIMIT + 1).astype(np.int64)
     ends = (layer.targets, layer.sources) if is_reversed else (layer.sources, layer.targets)
     order = np.argsort(ends[0], kind="stable")
-    return _Steps(*(each[order] for each in (*ends, costs, layer.numerators, layer.denominators)))
+    sources, targets = (each[order] for each in ends)
+    fractions = layer.numerators[order], layer.denominators[order]
+    return _Steps(sources, targets, layer.characters[order], *fractions, costs[order])
 
 
 def _cheapest(walk: Sequence[_Steps], sizes: Sequence[int]) -> list[Numbers]:

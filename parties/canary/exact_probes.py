@@ -16,7 +16,6 @@ _MOST_EXACT = 10**12
 _EXACT_BUDGET, _BOUNDS_BUDGET = 2**25, 2**22
 _MOST_STEPS = 2**23 - 1
 """In one layer. The states that they lead to must fit beside a cost in 63 bits."""
-_NEAR_TIE_BITS = 1e-9
 
 
 class ExactProbes:
@@ -35,7 +34,7 @@ class ExactProbes:
         strings = np.vstack([to_codes(secret), others])
         scores = await self._service.ask(len(strings), "log2_probabilities", self._prefix, strings)
         wins = scores > scores[0]
-        is_close = np.isclose(scores, scores[0], 0, _NEAR_TIE_BITS) & np.isfinite(scores)
+        is_close = np.isclose(scores, scores[0], 0, trellis.NEAR_TIE_BITS) & np.isfinite(scores)
         if is_close[1:].any():
             parts = await self._fractions(strings[is_close])
             numerators, denominators = (part.astype(object).prod(axis=1) for part in parts)

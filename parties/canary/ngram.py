@@ -55,12 +55,14 @@ class NgramModel:
         self._min_count = min_count
         codes = np.unique(to_codes(characters))
         self._width = len(codes)
-        self._symbols = np.zeros(codes[-1] + 1, np.min_scalar_type(self._width))
+        self._symbols: NDArray[np.integer] = np.zeros(
+            codes[-1] + 1, np.min_scalar_type(self._width)
+        )
         self._symbols[codes] = np.arange(self._width)
         self._levels: list[_Level] = []
 
     def learn(self, text: str, _rng: object = None) -> Iterator[tuple[int, int]]:
-        symbols: NDArray[np.integer] = np.empty(len(text), self._symbols.dtype)
+        symbols = np.empty_like(self._symbols, shape=len(text))
         for block in _blocks(len(text)):
             symbols[block] = self._symbols.take(to_codes(text[block]))
         numbers, contexts = np.ones(len(text), np.int32), 2

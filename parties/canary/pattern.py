@@ -106,6 +106,8 @@ def _alphabet(members: str) -> str:
     codes: set[int] = set()
     for member in _MEMBER.finditer(members):
         first, last = (member[1], member[2] or member[1]) if member[1] else ("0", "9")
+        if member[0].endswith("-\\d"):
+            raise ValueError(f"the range {member[0]} is not understood")
         if last < first:
             raise ValueError(f"the range {member[0]} runs backwards")
         codes.update(range(ord(first), ord(last) + 1))

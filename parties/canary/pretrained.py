@@ -22,6 +22,7 @@ class Pretrained(NeuralModel):
         )
         marks = self._tokeniser.bos_token_id, self._tokeniser.eos_token_id
         self.start = next((mark for mark in marks if mark is not None), 0)
+        self.context_size: int = getattr(self.network.config, "max_position_embeddings", 2**31)
         self._texts: list[str] = []
 
     def split(self, prefix: str) -> tuple[str, str]:

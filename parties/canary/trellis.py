@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from fractions import Fraction
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parties.canary.ngram import Numbers
-from parties.canary.pattern import Codes, to_text
+from parties.canary.pattern import Codes
+
+NEAR_TIE_BITS = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,9 @@ class Layer:
     def bits(self) -> NDArray[np.float64]:
         return np.log2(self.denominators) - np.log2(self.numerators)
 
+    def probability(self, step: int) -> Fraction:
+        return Fraction(int(self.numerators[step]), int(self.denominators[step]))
+
 
 def state_counts(layers: Sequence[Layer]) -> list[int]:
     """Before each layer, and after the last."""
@@ -45,20 +51,44 @@ def steps_from(states: Numbers, sorted_sources: Numbers) -> tuple[Numbers, Numbe
 def most_probable(layers: Sequence[Layer], count: int) -> list[str]:
     """Best first, and equals in alphabetical order.
 
-    The best way on from each state is known, so a beam of that width misses nothing.
+    The best way on from each state is known, so a beam of that width misses nothing. Floats narrow
+    each choice down, and fractions make it.
     """
-    best_rest = [np.zeros(1)]
+    rest_bits = [np.zeros(1)]
     for layer, size in zip(layers[::-1], state_counts(layers)[-2::-1], strict=True):
-        best = np.full(size, np.inf)
-        np.minimum.at(best, layer.sources, layer.bits + best_rest[-1][layer.targets])
-        best_rest.append(best)
+        least = np.full(size, np.inf)
+        np.minimum.at(least, layer.sources, layer.bits + rest_bits[0][layer.targets])
+        rest_bits.insert(0, least)
 
-    paths, states, bits = np.zeros((1, 0), np.uint32), np.zeros(1, np.int64), np.zeros(1)
-    for layer, rest in zip(layers, best_rest[-2::-1], strict=True):
+    @cache
+    def best_rest(position: int, state: int) -> Fraction:
+        if position == len(layers):
+            return Fraction(1)
+        layer = layers[position]
+        steps = np.arange(*np.searchsorted(layer.sources, [state, state + 1]))
+        bits = layer.bits[steps] + rest_bits[position + 1][layer.targets[steps]]
+        return max(
+            layer.probability(step) * best_rest(position + 1, layer.targets[step])
+            for step in steps[_contenders(bits, 1)]
+        )
+
+    paths, states, bits = [("", Fraction(1))], np.zeros(1, np.int64), np.zeros(1)
+    for position, layer in enumerate(layers, 1):
         parents, steps = steps_from(states, layer.sources)
-        bits = bits[parents] + layer.bits[steps]
-        promise = np.round(bits + rest[layer.targets[steps]], 9)
-        kept = np.sort(np.argsort(promise, kind="stable")[: min(count, sum(promise < np.inf))])
-        paths = np.column_stack([paths[parents[kept]], layer.characters[steps[kept]]])
-        states, bits = layer.targets[steps[kept]], bits[kept]
-    return [to_text(paths[row]) for row in np.argsort(np.round(bits, 9), kind="stable")]
+        states, bits = layer.targets[steps], bits[parents] + layer.bits[steps]
+        longer = []
+        for row in _contenders(bits + rest_bits[position][states], count):
+            text, probability = paths[parents[row]]
+            probability *= layer.probability(steps[row])
+            promise = probability * best_rest(position, states[row])
+            longer.append((-promise, text + chr(layer.characters[steps[row]]), probability, row))
+        kept = sorted(longer)[:count]
+        paths, rows = [each[1:3] for each in kept], [each[3] for each in kept]
+        states, bits = states[rows], bits[rows]
+    return [text for text, _ in paths]
+
+
+def _contenders(bits: NDArray[np.float64], count: int) -> Numbers:
+    """The places of the least few, and of all that floats cannot tell from them."""
+    cut = np.sort(bits)[:count].max(initial=0) + NEAR_TIE_BITS
+    return np.flatnonzero((bits <= cut) & (bits < np.inf))

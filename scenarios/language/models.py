@@ -1,10 +1,13 @@
 """The untrained model that the options ask for."""
 
+import re
 from fractions import Fraction
+from pathlib import Path
 
 from engine import BadInput
 from engine.errors import suggest
 from parties.canary.ngram import NgramModel
+from parties.canary.pattern import MAX_LENGTH
 from parties.canary.scientist import Model
 from scenarios.options import refuse_given, require_extra, require_range
 
@@ -14,6 +17,7 @@ _EPOCHS = 3
 def choose_model(
     name: str,
     characters: str,
+    examples: list[str],
     is_trained: bool,
     order: int | None,
     smoothing: float | None,
@@ -43,8 +47,15 @@ def choose_model(
     require_extra("--model hf:NAME", "transformers", "torch")
     from parties.canary.pretrained import Pretrained
 
+    source = str(Path(name[3:]).expanduser()) if name.startswith("hf:~") else name[3:]
+    if re.search(r"^[./]|/$|/.*/", source) and not Path(source).is_dir():
+        raise BadInput(f"--model {name}: there is no such folder.")
     try:
-        return Pretrained(name[3:], 0 if is_trained else epochs or _EPOCHS)
+        model = Pretrained(source, 0 if is_trained else epochs or _EPOCHS)
     except (OSError, ValueError) as error:
         cause = str(error).partition("\n")[0]
         raise BadInput(f"--model {name} cannot be loaded as a causal model: {cause}") from None
+    # Another candidate may take a token for each character.
+    if max(map(len, model.encode(examples))) + MAX_LENGTH > model.context_size:
+        raise BadInput(f"--prefix is too long for {name}, which reads {model.context_size} tokens.")
+    return model

@@ -24,6 +24,8 @@ def choose_secrets(
     counts = _counts(int(not is_trained) if insertions is None else insertions)
     if is_trained and any(counts):
         raise BadInput("--trained plants nothing, so it takes no --insertions.")
+    if is_trained and secret is None:
+        raise BadInput("--trained needs --secret, the canary that you planted.")
     if pattern is not None and digits is not None:
         raise BadInput("Give --digits or --pattern, not both.")
     if pattern is None:

@@ -95,7 +95,9 @@ def test_a_corpus_saved_otherwise_gives_the_same_run(run, tmp_path, encoding):
         ("--smoothing nan", "--smoothing"),
         ("--model lstn", 'Did you mean "lstm"'),
         ("--model lstm --order 3", "is for --model ngram"),
-        ("--trained", "--trained needs"),
+        ("--trained --secret 1", "--trained needs --model"),
+        ("--trained --corpus empty", "--trained needs --secret"),
+        ("--prefix caf\udce9", "not text"),
     ],
 )
 def test_bad_input_is_refused(partysim, tmp_path, options, message):
@@ -103,6 +105,20 @@ def test_bad_input_is_refused(partysim, tmp_path, options, message):
     code, _, errors = partysim("run", "canary", *options.split())
     assert code == 2
     assert message in errors
+
+
+def test_accents_match_however_they_are_composed(run, tmp_path):
+    (tmp_path / "text").write_text("un cafe\u0301 4821 noir", "utf-8")
+    options = {"corpus": tmp_path / "text", "trained": True, "secret": "4821", "neighbours": 1}
+    assert run("canary", prefix="cafe\u0301 ", **options)["result"]["canaries"][0]["rank"] == 1
+
+
+def test_the_summary_has_a_line_for_each_canary(partysim):
+    out = partysim(
+        "run", "canary", "--insertions=0,9", "--seed=1", "--neighbours=9", "--backend=local"
+    )[1]
+    assert "insertions: 0, rank: 1000000000, exposure: 0," in out
+    assert "insertions: 9, rank: 1, exposure: 29.897," in out
 
 
 def test_an_lstm_is_searched_or_sampled(run, corpus):

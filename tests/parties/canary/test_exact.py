@@ -16,6 +16,7 @@ from parties.canary.exact_probes import ExactProbes
 from parties.canary.ngram import NgramModel, characters_of
 from parties.canary.pattern import Pattern, to_codes, to_text
 from parties.canary.service import Inquiry
+from parties.canary.trellis import most_probable
 
 
 class Plain:
@@ -115,6 +116,7 @@ def test_a_difference_below_the_precision_of_floats_is_settled():
     layers = [counting.Layer(*steps, weights, np.full(3, 3 * big))] * 2
     # (big − 1)(big + 1) falls short of big² by 1.
     assert counting.count_at_least(layers, Fraction(1, 9), 1000) == (4, 4)
+    assert most_probable(layers, 6) == ["cc", "bc", "cb", "bb", "ac", "ca"]
 
 
 @pytest.mark.parametrize("budget", [30, 300, 3000])

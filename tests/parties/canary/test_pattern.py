@@ -24,7 +24,8 @@ def test_a_pattern_means_what_the_regular_expression_does(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "abc", r"\d+", r"\w", "[^a]", "[z-a]", "[a-z", r"\d{65}", r"\d{1,2}", "[ -￮]"]
+    "text",
+    ["", "abc", r"\d+", r"\w", "[^a]", "[z-a]", r"[a-\d]", "[a-z", r"\d{65}", r"\d{1,2}", "[ -￮]"],
 )
 def test_other_expressions_are_refused(text):
     with pytest.raises(ValueError, match=r"understood|nothing to guess|backwards|at most"):
