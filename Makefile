@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Where the checkout has a network sandbox beside it and can use it, Ray runs inside.
 SANDBOX ?= $(shell [ "$$(id -u)" = 0 ] && command -v ip >/dev/null && ls ../shared/bin/loopback-only 2>/dev/null)
 
-.PHONY: demo test lint bench variants setup
+.PHONY: demo test lint bench stress variants setup
 
 demo: setup
 	$(SANDBOX) $(BIN)/partysim run pam --devices 10000 --features 16
@@ -20,6 +20,9 @@ lint: setup
 
 bench: setup
 	$(SANDBOX) $(BIN)/python -m benchmarks $(SECTIONS)
+
+stress: setup
+	$(SANDBOX) $(BIN)/python -m benchmarks.stress
 
 variants: setup
 	$(SANDBOX) $(BIN)/python -m benchmarks.variants

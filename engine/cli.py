@@ -5,6 +5,7 @@ import signal
 import sys
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -16,9 +17,10 @@ from engine.definition import Scenario
 from engine.environment import STOP_SIGNALS, output_diverted
 from engine.errors import BadInput
 from engine.execution import execute
-from engine.flags import BackendName, RunFlags, SweepFlags, plain_app, scenario_app
-from engine.record import to_json
+from engine.flags import BackendName, RunFlags, StressFlags, SweepFlags, plain_app, scenario_app
+from engine.record import RunFolder, to_json, write_whole
 from engine.replay import Saved
+from engine.runner import HostLost
 from engine.summary import summarise, summarise_sweep
 from engine.sweep import RESULTS, sweep
 
@@ -42,18 +44,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         # A scenario's flags are known only once it is found, so it gets a parser of its own.
         match tokens:
-            case ["run" | "sweep" as verb, target, *rest] if not target.startswith("-"):
+            case ["run" | "sweep" | "stress" as verb, target, *rest] if not target.startswith("-"):
                 with output_diverted("--json" in rest):
                     name, scenario = f"partysim {verb} {target}", catalogue.find(target)
                 if verb == "run":
                     return scenario_app(name, scenario, RunFlags, _run_scenario)(rest) or 0
+                if verb == "stress":
+                    action = partial(_stress_scenario, target)
+                    return scenario_app(name, scenario, StressFlags, action)(rest) or 0
                 return scenario_app(name, scenario, SweepFlags, _sweep_scenario)(rest) or 0
-            case ["run" | "sweep" as verb, _, *_] if not {"--help", "-h"} & {*tokens}:
+            case ["run" | "sweep" | "stress" as verb, _, *_] if not {"--help", "-h"} & {*tokens}:
                 raise BadInput(f"The scenario comes first: partysim {verb} SCENARIO [options].")
         return _main_app()(tokens) or 0
     except (BadInput, CycloptsError) as error:
         print(f"partysim: {error}", file=sys.stderr)
         return EXIT_CODES["refused"]
+    except HostLost as lost:
+        print(f"partysim: {lost}", file=sys.stderr)
+        return EXIT_CODES["error"]
     except BrokenPipeError:
         sys.stdout = Path(os.devnull).open("w")  # noqa: SIM115
         return EXIT_CODES["interrupted"]
@@ -71,6 +79,7 @@ def _main_app() -> App:
     app.command(_list, name="list")
     app.command(_run, name="run")
     app.command(_sweep, name="sweep")
+    app.command(_stress, name="stress")
     app.command(_replay, name="replay")
     return app
 
@@ -118,6 +127,31 @@ def _sweep_scenario(scenario: Scenario, given: dict[str, object], flags: SweepFl
         else summarise_sweep(rows, seed, Path(flags.out or "", RESULTS))
     )
     return EXIT_CODES["ok"]
+
+
+def _stress(scenario: str, /, *, flags: StressFlags | None = None) -> int:
+    """Run a scenario under many fault plans, and show the mildest that break it.
+
+    Args:
+        scenario: A name from `partysim list`, or FILE.py.
+    """
+    return _stress_scenario(scenario, catalogue.find(scenario), {}, flags or StressFlags())
+
+
+def _stress_scenario(
+    target: str, scenario: Scenario, given: dict[str, object], flags: StressFlags
+) -> int:
+    from engine.stress import account, campaign
+
+    if flags.out and (flags.out / account.FILE_NAME).exists():
+        raise BadInput(f"--out {flags.out} already holds a stress test. Choose another folder.")
+    folder = flags.out and RunFolder(flags.out, scenario.name).make()
+    with output_diverted(flags.json):
+        found = account.account(campaign.stress(target, given, flags))
+    if folder:
+        write_whole(folder / account.FILE_NAME, to_json(found))
+    print(to_json(found).rstrip() if flags.json else account.in_words(found))
+    return EXIT_CODES["check-failed" if found["findings"] else "ok"]
 
 
 def _replay(

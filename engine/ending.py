@@ -1,11 +1,13 @@
 """How a play ended, put together from the hosts' reports."""
 
 import pickle
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
 
+from engine import flows
 from engine.cast import Cast
 from engine.clock import NS_PER_S
 from engine.errors import Abort
@@ -36,13 +38,19 @@ class Ending:
     virtual_time_s: float = 0.0
     play_wall_s: float = 0.0
     parties: dict[str, dict[str, Any]] = field(default_factory=dict)
+    flows: list[dict[str, Any]] = field(default_factory=list)
+    struck: Counter[str] = field(default_factory=Counter)
 
 
-def conclude(cast: Cast, reports: Sequence[Report], actors: Sequence[str]) -> Ending:
+def conclude(
+    cast: Cast, reports: Sequence[Report], actors: Sequence[str], nodes: Sequence[str] = ()
+) -> Ending:
     ending = Ending(
         crashed=[cast.name(party) for party in sorted(p for r in reports for p in r.crashed)],
         digest=_digest(cast, reports),
         virtual_time_s=max((report.latest_ns for report in reports), default=0) / NS_PER_S,
+        flows=flows.merge(cast, (report.flows for report in reports)),
+        struck=sum((report.struck for report in reports), Counter()),
     )
     for group in cast.groups:
         own = reports[group.hosts.start : group.hosts.stop]
@@ -52,7 +60,9 @@ def conclude(cast: Cast, reports: Sequence[Report], actors: Sequence[str]) -> En
             "messages_sent": sum(report.messages_sent for report in own),
             "bytes_sent": sum(report.bytes_sent for report in own),
             "bytes_received": sum(r.bytes_delivered[host] for r in reports for host in group.hosts),
+            "touched": sum(report.touched for report in own),
             "actors": list(actors[group.hosts.start : group.hosts.stop]),
+            "nodes": list(nodes[group.hosts.start : group.hosts.stop]),
         }
     if failure := min((report.failure for report in reports if report.failure), default=None):
         ending.status, ending.reason = "aborted" if failure.is_abort else "error", failure.reason

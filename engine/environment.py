@@ -19,6 +19,10 @@ ONE_THREAD = {
 """A sum of floats depends on how it is split over threads, and a replay must not."""
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 @contextmanager
 def variables(values: Mapping[str, str]) -> Iterator[None]:
     before = {name: os.environ.get(name) for name in values}

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 from engine import catalogue, source_files
 from engine.definition import Scenario
-from engine.ending import Ending
 from engine.environment import one_blas_thread, uninterrupted
 from engine.errors import BadInput
+from engine.performance import joined
 from engine.record import FORMAT, Record, RunFolder, fingerprint, input_files, plain
-from engine.reports import describe, is_refusal
+from engine.rehearsal import rehearse
 from engine.requirement import Requirement
-from engine.script import PlayStopped, Script
+from engine.script import Script
 from engine.settings import Settings, fresh_seed
 
 _SENSITIVE = (
@@ -83,47 +83,28 @@ def execute(scenario: Scenario, given: Mapping[str, object], settings: Settings)
     script = Script(settings, folder.make)
     record = _heading(scenario, options, settings)
 
-    result, stopped, refusal = None, None, None
-    try:
-        with one_blas_thread():
-            returned = scenario.function(script, **options)
-        script._require_played()
-        result = plain(returned, folder=folder.path)
-    except PlayStopped:
-        pass
-    except KeyboardInterrupt:
-        stopped = "interrupted", "The run was interrupted."
-    except BadInput as error:
-        if script._ending is None:
-            folder.discard_if_empty()
-            raise
-        stopped, refusal = ("error", f"The scenario refused its input: {error}"), error
-    except (Exception, SystemExit) as error:
-        stopped = "aborted" if is_refusal(error) else "error", describe("The scenario", error)
+    with joined(settings), one_blas_thread():
+        verdict = rehearse(scenario, options, script, requirements, folder)
 
     with uninterrupted():
-        ending = script._ending or Ending()
-        checks = script._checks | {each.text: each.holds(result) for each in requirements}
-        status, reason = stopped or (ending.status, ending.reason)
-        if status == "ok" and (failed := [name for name, holds in checks.items() if not holds]):
-            found = {each.text: f"{each.text} ({each.explain(result)})" for each in requirements}
-            status = "check-failed"
-            reason = "Does not hold: " + "; ".join(found.get(name, name) for name in failed)
+        ending = verdict.ending
         record |= {
-            "status": status,
-            "reason": reason,
+            "status": verdict.status,
+            "reason": verdict.reason,
             "crashed": ending.crashed,
-            "result": result,
-            "checks": checks,
+            "struck": {fault: ending.struck[fault] for fault in settings.faults},
+            "result": verdict.result,
+            "checks": verdict.checks,
             "digest": ending.digest,
             "virtual_time_s": ending.virtual_time_s,
             "wall_s": time.perf_counter() - started_s,
             "play_wall_s": ending.play_wall_s,
             "parties": ending.parties,
+            "flows": ending.flows,
         }
         folder.write(record)
-    if refusal:
-        raise refusal
+    if verdict.refusal:
+        raise verdict.refusal
     return Finished(record, folder.make())
 
 

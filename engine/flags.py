@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -98,7 +98,24 @@ class SweepFlags(_SharedFlags):
         return {name for name in names if getattr(self, name) != getattr(_SharedFlags, name)}
 
 
-Flags = TypeVar("Flags", RunFlags, SweepFlags)
+@Parameter(name="*", group="Stress options", negative=())
+@dataclass(kw_only=True)
+class StressFlags(_SharedFlags):
+    backend: BackendName = "local"
+    """With ray, plans are tried one at a time."""
+    runs: Annotated[int, Parameter(converter=convert_exactly)] = 200
+    """How many fault plans to try."""
+    jobs: _Whole = None
+    """Processes that try them. Default: one for each core."""
+    limit_s: float | None = None
+    """Real seconds after which a run counts as hung. Default: 30 × a calm run, and at least 20."""
+    out: Path | None = None
+    """Keep the account in this folder, as stress.json."""
+    json: bool = False
+    """Print the account as JSON, and nothing else, on standard output."""
+
+
+Flags = TypeVar("Flags", RunFlags, SweepFlags, StressFlags)
 
 
 def plain_app(name: str, **options: Any) -> App:
@@ -125,6 +142,8 @@ def scenario_app(
     parameters = [
         p.replace(annotation=_exactly(p.annotation)) for p in scenario.parameters.values()
     ]
+    for name_taken in {each.name for each in fields(flags)} & scenario.parameters.keys():
+        raise BadInput(f'{scenario.name} has an option "{name_taken}", whose flag is taken here.')
     if flags is SweepFlags:  # A required option may get its values from --vary.
         parameters = [p.replace(default=None) if p.default is p.empty else p for p in parameters]
     parameters.append(

@@ -5,6 +5,7 @@ does not depend on who runs when. A host may therefore pause anyone at any reque
 """
 
 import contextlib
+import itertools
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterable
@@ -41,6 +42,8 @@ class Host:
         self._host_of = world.cast.host_of
         self._stage = Stage(part, world.cast, world.parties_key)
         self._wire = Wire(world.cast, world.conditions)
+        for party in itertools.chain(*part.cheaters.values()):
+            self._wire.is_touched[party] = True
         self._windows = Windows(part.host, len(world.cast.group_on), world.window_bytes)
         self._timed = TimedWaits()
 
@@ -157,6 +160,9 @@ class Host:
             wire.bytes_sent,
             wire.bytes_delivered,
             wire.digest,
+            wire.flows.folded,
+            wire.struck,
+            wire.is_touched.count(True),
         )
 
     def _next_seat(self) -> Seat | None:
@@ -310,7 +316,7 @@ class Host:
         self._parties_done += len(seat.ids)
         self._latest_ns = max(self._latest_ns, seat.me._now_ns)
         if self._wire.has_crashes:
-            self._crashed += filter(self._wire.has_crashed, seat.ids)
+            self._crashed += filter(self._wire.note_end, seat.ids)
         if seat.next_letters:
             for (_, sender, _), letter in seat.unread():
                 self._windows.note_read(self._host_of[sender], letter[1])

@@ -1,10 +1,12 @@
 """What hosts tell each other, and what they tell the runner."""
 
 import traceback
+from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from engine.errors import Abort, Timeout
+from engine.flows import Flow
 
 Message = tuple[int, int, str, int, bytes]
 """Receiver, sender, topic, arrival time and encoded payload."""
@@ -67,6 +69,10 @@ class Report:
     bytes_sent: int
     bytes_delivered: list[int]
     digest: int
+    flows: dict[tuple[int, str], Flow]
+    struck: Counter[str]
+    touched: int
+    """How many of its parties a fault struck."""
 
 
 def is_refusal(error: BaseException) -> bool:

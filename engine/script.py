@@ -2,14 +2,14 @@
 
 import math
 import operator
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
 from engine import randomness
-from engine.cast import Cast
+from engine.cast import Cast, Group
 from engine.clock import to_ns
 from engine.ending import Ending, Outcome
 from engine.errors import BadInput, suggest
@@ -45,6 +45,8 @@ class Script:
         self._secure: list[tuple[str, str]] = []
         self._links: list[tuple[str, str, Link]] = []
         self._cheats: list[tuple[str, str]] = []
+        self._survives: dict[str, float] = {}
+        self._cheating: Counter[str] = Counter()
         self._warm_ups: list[tuple[Container[str], Callable[[], object]]] = []
         self._checks: dict[str, bool] = {}
         self._ending: Ending | None = None
@@ -117,6 +119,15 @@ class Script:
         """Declare the misbehaviours that a `cheat` fault may ask of a party or role."""
         self._cheats += [(who, name) for name in names]
 
+    def survives(self, who: str, share: float = 1.0) -> None:
+        """Promise to end `ok` if faults touch up to that share of a party or role, and nobody else.
+
+        `partysim stress` then takes even a clean abort for a finding.
+        """
+        if not 0 <= share <= 1:
+            raise ValueError(f"A share is a number from 0 to 1, not {share}.")
+        self._survives[who] = share
+
     def warm_up(self, function: Callable[[], object], *roles: str) -> None:
         """Call this once here, then in those roles' actors before their CPU time counts.
 
@@ -133,11 +144,14 @@ class Script:
         self._require_unplayed()
         world = World(self._cast, self._conditions(), self._parties_key)
         cheaters = self._cheaters()
+        for who in self._survives:
+            self._groups(who)
         parts = [self._briefed(part, cheaters) for part in self._parts]
-        self._make_out_dir()  # A folder that cannot be made is refused before the work, not after.
+        out_dir = self._make_out_dir()  # One that cannot be made is refused before the work.
         for _, warm_up in self._warm_ups:
             warm_up()
-        self._ending, outcome = perform(world, parts, self._settings)
+        self._ending, outcome = perform(world, parts, self._settings, out_dir)
+        self._ending.struck += self._cheating
         if outcome is None:
             raise PlayStopped
         return outcome
@@ -204,14 +218,36 @@ class Script:
         for fault in self._faults:
             if fault.kind == "cheat":
                 self._require_declared(fault)
-                cheaters[fault.cheat].update(fault.cheaters(self._cast.resolve(fault.who)))
+                chosen = fault.cheaters(self._cast.resolve(fault.who))
+                cheaters[fault.cheat].update(chosen)
+                self._cheating[fault.text] += len(chosen)
         return cheaters
 
+    def _groups(self, who: str) -> list[Group]:
+        groups = [group for group in self._cast.groups if who in (group.label, group.role)]
+        if not groups:
+            raise ValueError(f'script.survives: "{who}" is not a role or a party of its own.')
+        return groups
+
+    def _promise_to_survive(self) -> str | None:
+        """The promise that covers what struck in this run, if there is one."""
+        if self._ending is None or not self._survives:
+            return None
+        touched = {label: cost["touched"] for label, cost in self._ending.parties.items()}
+        uncovered = {label for label, count in touched.items() if count}
+        for who, share in self._survives.items():
+            groups = self._groups(who)
+            if sum(touched[g.label] for g in groups) <= share * sum(len(g.ids) for g in groups):
+                uncovered -= {group.label for group in groups}
+        shares = " and ".join(f"{share:.0%} of {who}" for who, share in self._survives.items())
+        return None if uncovered else f"promises to survive faults on {shares}"
+
+    def _declared_cheats(self, who: str) -> list[str]:
+        asked = set(self._cast.resolve(who))
+        return [name for by, name in self._cheats if not asked.isdisjoint(self._cast.resolve(by))]
+
     def _require_declared(self, fault: Fault) -> None:
-        asked = set(self._cast.resolve(fault.who))
-        known = [
-            name for who, name in self._cheats if not asked.isdisjoint(self._cast.resolve(who))
-        ]
+        known = self._declared_cheats(fault.who)
         if fault.cheat not in known:
             raise BadInput(
                 f'--fault {fault.text}: the scenario declares no cheat "{fault.cheat}" for '

@@ -12,6 +12,7 @@ from engine.record import Record
 
 _ITEMS_SHOWN = 6
 _LINES_SHOWN = 40
+_ROWS_SHOWN = 20
 
 
 def summarise(record: Record, folder: Path) -> str:
@@ -36,7 +37,7 @@ def summarise(record: Record, folder: Path) -> str:
         list(_costs(record)) if record["parties"] else [],
         closing,
     ]
-    return _printable("\n\n".join("\n".join(lines) for lines in sections if lines))
+    return printable("\n\n".join("\n".join(lines) for lines in sections if lines))
 
 
 def summarise_sweep(rows: Sequence[Mapping[str, Any]], seed: int, table: Path) -> str:
@@ -46,7 +47,7 @@ def summarise_sweep(rows: Sequence[Mapping[str, Any]], seed: int, table: Path) -
     for status, count in counts.most_common():
         example = f", such as: {_brief(reasons[status])}" if reasons[status] else ""
         lines.append(f"  {count:,} {status}{example}")
-    return _printable("\n".join(lines))
+    return printable("\n".join(lines))
 
 
 def _result(result: object) -> Iterator[str]:
@@ -56,9 +57,21 @@ def _result(result: object) -> Iterator[str]:
     keys = list(result)[:_LINES_SHOWN]
     width = max(map(len, keys), default=0)
     for key in keys:
-        yield f"  {key:{width}}  {_brief(result[key])}"
+        for number, line in enumerate(_lines(result[key])):
+            yield f"  {'' if number else key:{width}}  {line}"
     if len(result) > len(keys):
         yield f"  … ({len(result):,} in all)"
+
+
+def _lines(value: object) -> list[str]:
+    """A list of records has a line for each, with its plain values."""
+    if not (isinstance(value, list) and value and all(isinstance(row, dict) for row in value)):
+        return [_brief(value)]
+    lines = [
+        _brief({key: item for key, item in row.items() if not isinstance(item, list | dict)} or row)
+        for row in value[:_ROWS_SHOWN]
+    ]
+    return lines + [f"… ({len(value):,} in all)"] * (len(value) > _ROWS_SHOWN)
 
 
 def _brief(value: object, is_nested: bool = False) -> str:
@@ -101,6 +114,6 @@ def _size(count: int) -> str:
     return f"{count}B" if count < 1000 else tqdm.format_sizeof(count, "B")
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Users' text must not steer the terminal."""
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)

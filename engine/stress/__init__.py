@@ -1,0 +1,1 @@
+"""`partysim stress`: a scenario under many fault plans, and the mildest that break it."""

@@ -1,0 +1,135 @@
+import json
+import shlex
+
+import pytest
+
+from tests.engine.casting import EXAMPLES
+
+PING = """
+from engine import Timeout, scenario
+
+async def client(me):
+    await me.send("server", "ping", [0, "ok"])
+    if me.cheats("twice"):
+        await me.send("server", "ping", [0, "ok"])
+
+async def server(me):
+    {server}
+
+@scenario
+def ping(script, clients: int = 10, loud: bool = True, tags: list[str] = []):
+    script.crowd("client", client, clients)
+    script.party("server", server)
+    script.cheats("client", "twice")
+    {promise}
+    script.check("served", script.play()["server"])
+"""
+
+
+@pytest.fixture
+def stress(partysim, tmp_path):
+    def stress(server, *options, promise=""):
+        (tmp_path / "ping.py").write_text(PING.format(server=server, promise=promise))
+        usual = ["--seed=1", "--runs=80", "--jobs=1", "--json"]
+        code, out, _ = partysim("stress", "ping.py", *usual, *options)
+        found = json.loads(out)
+        assert code == (4 if found["findings"] else 0)
+        return found
+
+    return stress
+
+
+def test_the_flawed_example_is_caught_shrunk_and_shown_again(partysim, tmp_path):
+    options = ["--seed=1", "--runs=60", "--devices=20", "--json"]
+    code, out, _ = partysim("stress", EXAMPLES / "flawed_sum.py", *options, "--jobs=2", "--out=s")
+    found = json.loads(out)
+    (finding,) = found["findings"]
+    assert (code, found["runs"], finding["status"]) == (4, 60, "check-failed")
+    assert len(finding["faults"]) == 1
+    assert found == json.loads((tmp_path / "s" / "stress.json").read_text())
+    assert partysim(*shlex.split(finding["command"])[1:])[0] == 4
+
+    alone = json.loads(partysim("stress", EXAMPLES / "flawed_sum.py", *options, "--jobs=1")[1])
+    assert (alone["endings"], alone["findings"]) == (found["endings"], found["findings"])
+
+
+def test_the_mended_example_holds_under_every_kind_of_fault(partysim):
+    options = ["--seed=1", "--runs=100", "--devices=20", "--jobs=1"]
+    code, out, _ = partysim("stress", EXAMPLES / "private_sum.py", *options)
+    assert code == 0
+    assert "no findings in 100 runs" in out
+    rows = [line.split()[0] for line in out.splitlines()[3:]]
+    assert rows == ["drop", "duplicate", "corrupt", "delay", "crash", "combined"]
+
+
+def test_a_stall_and_an_exception_are_told_apart(stress, partysim):
+    server = 'return [{"ok": 1}[m[1]] for m in (await me.gather("client", "ping")).values()]'
+    found = stress(server, "--clients=5", "--no-loud", "--tags=-a", "--tags=b c", "--network=wan")
+    assert sorted(finding["status"] for finding in found["findings"]) == ["error", "stalled"]
+    for finding in found["findings"]:
+        record = json.loads(partysim(*shlex.split(finding["command"])[1:], "--json")[1])
+        assert (record["status"], record["reason"]) == (finding["status"], finding["reason"])
+        assert (record["options"], record["network"]) == (found["options"], "wan")
+
+
+def test_a_finding_that_needs_two_faults_keeps_just_those(stress):
+    server = (
+        'await me.sleep(10); mail = [name async for name, _ in me.inbox("client", "ping")]\n'
+        "    return len(set(mail)) in (10, len(mail))"
+    )
+    (finding,) = stress(server, "--runs=200")["findings"]
+    kinds = {fault.split(":")[0] for fault in finding["faults"]}
+    assert len(finding["faults"]) == 2
+    assert kinds & {"duplicate", "cheat"}
+    assert kinds & {"drop", "crash", "delay"}
+
+
+def test_a_delay_shrinks_to_the_least_that_matters(stress):
+    server = 'await me.sleep(20); early = await me.gather("client", "ping", 0)\n    '
+    server += 'return not await me.gather("client", "ping", 1e9) or len(early) == 10'
+    (finding,) = stress(server)["findings"]
+    assert finding["faults"][0].split(":")[::2] == ["delay", "30"]
+
+
+@pytest.mark.parametrize(
+    ("promise", "least", "is_found"),
+    [("", 10, False), (0.3, 10, True), (0.3, 8, True), (0.3, 7, False)],
+)
+def test_an_abort_is_a_finding_only_where_survival_was_promised(stress, promise, least, is_found):
+    server = f'if len(await me.gather("client", "ping", 5)) < {least}: raise Timeout\n    return 1'
+    found = stress(
+        server, "--runs=200", promise=promise and f'script.survives("client", {promise})'
+    )
+    assert [finding["status"] for finding in found["findings"]] == ["aborted"] * is_found
+    assert found["endings"]["drop"]["aborted"]
+
+
+def test_retrying_for_ever_is_a_finding(stress):
+    server = 'while not await me.gather("client", "ping", 1): pass\n    return 1'
+    found = stress(server, "--clients=1", "--runs=11", "--limit-s=0.3")
+    assert {finding["status"] for finding in found["findings"]} == {"hung"}
+
+
+def test_a_failure_without_faults_ends_the_test_at_once(stress):
+    found = stress("return False")
+    assert (found["runs"], found["findings"][0]["faults"]) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [("--runs 0", "--runs 0"), ("--jobs 0", "--jobs 0"), ("--devices 5", "before any fault")],
+)
+def test_bad_options_are_refused(partysim, options, message):
+    code, _, errors = partysim("stress", EXAMPLES / "private_sum.py", *options.split())
+    assert code == 2
+    assert message in errors
+
+
+def test_the_record_counts_what_struck_and_what_was_sent(run):
+    record = run(EXAMPLES / "total.py", devices=200, faults=["drop:device:0.2", "crash:device-7:0"])
+    lost = 199 - record["result"]["heard"]
+    assert record["struck"] == {"drop:device:0.2": lost, "crash:device-7:0": 1}
+    assert [cost["touched"] for cost in record["parties"].values()] == [lost + 1, 0]
+    (flow,) = record["flows"]
+    assert (flow["from"], flow["to"], flow["topic"]) == ("device", "server", "reading")
+    assert (flow["messages"], flow["bytes"]) == (199, record["parties"]["device"]["bytes_sent"])

@@ -1,0 +1,16 @@
+"""A few of the plans that `make stress` tries by the thousand."""
+
+import pytest
+
+from benchmarks.stress import CASES
+from engine import catalogue
+
+
+def test_every_scenario_has_a_case():
+    assert {case.split()[0] for case in CASES} == set(catalogue.installed())
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_nothing_is_found(partysim, case):
+    code, out, errors = partysim("stress", *case.split(), "--runs=10", "--seed=1", "--jobs=1")
+    assert code == 0, out + errors
