@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from engine import randomness
 from engine.cast import Cast, Group
@@ -21,7 +21,16 @@ from engine.performance import default_workers, perform
 from engine.settings import Settings
 from engine.wire import Conditions
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 MAX_CROWD = 100_000_000
+
+
+class Picture(NamedTuple):
+    caption: str
+    draw: Callable[["Figure"], object]
+    is_private: bool
 
 
 class PlayStopped(BaseException):
@@ -49,6 +58,8 @@ class Script:
         self._cheating: Counter[str] = Counter()
         self._warm_ups: list[tuple[Container[str], Callable[[], object]]] = []
         self._checks: dict[str, bool] = {}
+        self._pictures: list[Picture] = []
+        self._holds_secrets = False
         self._ending: Ending | None = None
 
     def __reduce__(self) -> NoReturn:
@@ -138,6 +149,15 @@ class Script:
     def check(self, name: str, holds: object) -> None:
         """Record something that must be true. A name that is used again must hold every time."""
         self._checks[str(name)] = bool(holds) and self._checks.get(str(name), True)
+
+    def picture(
+        self, caption: str, draw: Callable[["Figure"], object], *, private: bool = False
+    ) -> None:
+        """Add a picture to the report. `draw` gets an empty figure, and only if one is made.
+
+        A private one shows raw rows or true values, and is left out for a run on users' files.
+        """
+        self._pictures.append(Picture(str(caption), draw, bool(private)))
 
     def play(self) -> Outcome:
         """Run everyone. Returns what each party returned, by name."""
