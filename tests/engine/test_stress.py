@@ -28,9 +28,9 @@ def ping(script, clients: int = 10, loud: bool = True, tags: list[str] = []):
 
 @pytest.fixture
 def stress(partysim, tmp_path):
-    def stress(server, *options, promise=""):
+    def stress(server, *options, promise="", runs=80):
         (tmp_path / "ping.py").write_text(PING.format(server=server, promise=promise))
-        usual = ["--seed=1", "--runs=80", "--jobs=1", "--json"]
+        usual = ["--seed=1", f"--runs={runs}", "--jobs=1", "--json"]
         code, out, _ = partysim("stress", "ping.py", *usual, *options)
         found = json.loads(out)
         assert code == (4 if found["findings"] else 0)
@@ -77,7 +77,7 @@ def test_a_finding_that_needs_two_faults_keeps_just_those(stress):
         'await me.sleep(10); mail = [name async for name, _ in me.inbox("client", "ping")]\n'
         "    return len(set(mail)) in (10, len(mail))"
     )
-    (finding,) = stress(server, "--runs=200")["findings"]
+    (finding,) = stress(server, runs=200)["findings"]
     kinds = {fault.split(":")[0] for fault in finding["faults"]}
     assert len(finding["faults"]) == 2
     assert kinds & {"duplicate", "cheat"}
@@ -98,7 +98,7 @@ def test_a_delay_shrinks_to_the_least_that_matters(stress):
 def test_an_abort_is_a_finding_only_where_survival_was_promised(stress, promise, least, is_found):
     server = f'if len(await me.gather("client", "ping", 5)) < {least}: raise Timeout\n    return 1'
     found = stress(
-        server, "--runs=200", promise=promise and f'script.survives("client", {promise})'
+        server, runs=200, promise=promise and f'script.survives("client", {promise})'
     )
     assert [finding["status"] for finding in found["findings"]] == ["aborted"] * is_found
     assert found["endings"]["drop"]["aborted"]
@@ -106,7 +106,7 @@ def test_an_abort_is_a_finding_only_where_survival_was_promised(stress, promise,
 
 def test_retrying_for_ever_is_a_finding(stress):
     server = 'while not await me.gather("client", "ping", 1): pass\n    return 1'
-    found = stress(server, "--clients=1", "--runs=11", "--limit-s=0.3")
+    found = stress(server, "--clients=1", "--limit-s=0.3", runs=11)
     assert {finding["status"] for finding in found["findings"]} == {"hung"}
 
 
