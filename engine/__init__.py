@@ -7,6 +7,7 @@ from engine.errors import Abort, BadInput, Timeout
 from engine.execution import run
 from engine.party import Party
 from engine.script import Script
+from engine.view import View
 
 __all__ = [
     "Abort",
@@ -15,6 +16,7 @@ __all__ = [
     "Party",
     "Script",
     "Timeout",
+    "View",
     "run",
     "scenario",
     "wire_size",

@@ -13,6 +13,7 @@ from engine.clock import NS_PER_S
 from engine.errors import Abort
 from engine.host import STUCK_SHOWN
 from engine.reports import Report
+from engine.requests import Mail
 
 
 class Outcome(dict[str, Any]):
@@ -40,6 +41,7 @@ class Ending:
     parties: dict[str, dict[str, Any]] = field(default_factory=dict)
     flows: list[dict[str, Any]] = field(default_factory=list)
     struck: Counter[str] = field(default_factory=Counter)
+    mail: dict[int, Mail] = field(default_factory=dict)
 
 
 def conclude(
@@ -51,6 +53,7 @@ def conclude(
         virtual_time_s=max((report.latest_ns for report in reports), default=0) / NS_PER_S,
         flows=flows.merge(cast, (report.flows for report in reports)),
         struck=sum((report.struck for report in reports), Counter()),
+        mail={party: own for report in reports for party, own in report.mail.items()},
     )
     for group in cast.groups:
         own = reports[group.hosts.start : group.hosts.stop]

@@ -16,7 +16,7 @@ from engine.cast import Cast
 from engine.part import Part, Stage
 from engine.party import Party
 from engine.reports import Failure, Message, Packet, Report, Status, Stuck, describe, is_refusal
-from engine.requests import Channel, Letter, Pause, Receive, Send
+from engine.requests import Channel, Letter, Mail, Pause, Receive, Send
 from engine.seat import Seat, TimedWaits
 from engine.windows import WINDOW_BYTES, Windows
 from engine.wire import Conditions, Wire
@@ -64,6 +64,8 @@ class Host:
 
         self._named: Party | None = None  # Outlives its seat, so that its last step is seen.
         self._results: dict[int, object] = {}
+        self._watched = part.watched
+        self._mail: dict[int, Mail] = {party: {} for party in part.watched}
         self._crashed: list[int] = []
         self._failure: Failure | None = None
         self._first_failure_ns: int | None = None
@@ -163,6 +165,7 @@ class Host:
             wire.flows.folded,
             wire.struck,
             wire.is_touched.count(True),
+            self._mail,
         )
 
     def _next_seat(self) -> Seat | None:
@@ -267,7 +270,9 @@ class Host:
         return True, letter
 
     def _deliver(self, channel: Channel, letter: Letter) -> None:
-        receiver, sender, _ = channel
+        receiver, sender, topic = channel
+        if receiver in self._watched and self._watched[receiver].fullmatch(topic):
+            self._mail[receiver].setdefault(channel, []).append(letter)
         leader = self._leader(receiver)
         if leader in self._closed:
             self._windows.note_read(self._host_of[sender], letter[1])

@@ -3,6 +3,7 @@
 import copy
 import inspect
 import pickle
+import re
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import CoroutineType
@@ -32,6 +33,8 @@ class Part:
     warm_ups: Sequence[Callable[[], object]] = ()
     paths: frozenset[str] = frozenset()
     """Each `Path` in the inputs, which a cluster has to ship."""
+    watched: Mapping[int, re.Pattern[str]] = field(default_factory=dict)
+    """The topics to record for each party that has a view."""
 
 
 def pack(

@@ -34,7 +34,8 @@ def rehearse(
     """Raises only a refusal that comes before the play."""
     result, stopped, refusal = None, None, None
     try:
-        returned = scenario.function(script, **options)
+        with script._held_open:
+            returned = scenario.function(script, **options)
         script._require_played()
         result = plain(returned, folder=folder.path)
     except PlayStopped:

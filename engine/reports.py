@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from engine.errors import Abort, Timeout
 from engine.flows import Flow
+from engine.requests import Mail
 
 Message = tuple[int, int, str, int, bytes]
 """Receiver, sender, topic, arrival time and encoded payload."""
@@ -73,6 +74,8 @@ class Report:
     struck: Counter[str]
     touched: int
     """How many of its parties a fault struck."""
+    mail: dict[int, Mail]
+    """For each party that has a view."""
 
 
 def is_refusal(error: BaseException) -> bool:

@@ -10,6 +10,9 @@ Channel = tuple[int, int, str]
 Letter = tuple[int, bytes]
 """A message's arrival time and its encoded payload."""
 
+Mail = dict[Channel, list[Letter]]
+"""What one party received."""
+
 
 @dataclass(slots=True)
 class Send:

@@ -2,8 +2,10 @@
 
 import math
 import operator
+import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
@@ -18,7 +20,9 @@ from engine.host import World
 from engine.network import NETWORKS, Direction, Link, Network
 from engine.part import Part, Program, pack
 from engine.performance import default_workers, perform
+from engine.ray_cluster import cluster
 from engine.settings import Settings
+from engine.watching import views_of, watched_parties
 from engine.wire import Conditions
 
 if TYPE_CHECKING:
@@ -55,6 +59,8 @@ class Script:
         self._links: list[tuple[str, str, Link]] = []
         self._cheats: list[tuple[str, str]] = []
         self._survives: dict[str, float] = {}
+        self._watched: list[tuple[str, str]] = []
+        self._held_open = ExitStack()
         self._cheating: Counter[str] = Counter()
         self._warm_ups: list[tuple[Container[str], Callable[[], object]]] = []
         self._checks: dict[str, bool] = {}
@@ -139,6 +145,11 @@ class Script:
             raise ValueError(f"A share is a number from 0 to 1, not {share}.")
         self._survives[who] = share
 
+    def watch(self, *who: str, topics: str = ".*") -> None:
+        """Record the views of these parties or roles, on the topics that match this expression."""
+        self._require_unplayed()
+        self._watched += [(each, topics) for each in who]
+
     def warm_up(self, function: Callable[[], object], *roles: str) -> None:
         """Call this once here, then in those roles' actors before their CPU time counts.
 
@@ -166,15 +177,38 @@ class Script:
         cheaters = self._cheaters()
         for who in self._survives:
             self._groups(who)
-        parts = [self._briefed(part, cheaters) for part in self._parts]
+        watched = watched_parties(self._cast, self._watched)
+        self._parts = [self._briefed(part, cheaters, watched) for part in self._parts]
         out_dir = self._make_out_dir()  # One that cannot be made is refused before the work.
         for _, warm_up in self._warm_ups:
             warm_up()
-        self._ending, outcome = perform(world, parts, self._settings, out_dir)
+        if watched and self._settings.backend == "ray":  # Auditors will need it too.
+            self._held_open.enter_context(cluster(self._settings.address))
+        self._ending, outcome = perform(world, self._parts, self._settings, out_dir)
         self._ending.struck += self._cheating
         if outcome is None:
             raise PlayStopped
         return outcome
+
+    def audit(self, name: str, program: Program, of: Sequence[str], /, **inputs: object) -> Any:
+        """After the play, what a new party makes of these views: `program(me, views, **inputs)`."""
+        if self._ending is None:
+            raise RuntimeError("An auditor comes after script.play().")
+        if name in self._ending.parties:
+            raise ValueError(f'"{name}" is cast twice.')
+        coalition = [of] if isinstance(of, str) else of
+        views = views_of(coalition, self._cast, self._parts, self._parties_key, self._ending.mail)
+        cast = Cast()
+        parts = pack(cast.add_party(name), program, inputs, {"views": [views]})
+        world = World(
+            cast, Conditions(Network(NETWORKS["ideal"]), [], frozenset()), self._parties_key
+        )
+        ending, outcome = perform(world, parts, self._settings, self.out_dir)
+        self._ending.parties |= ending.parties
+        if outcome is None:
+            self._ending.status, self._ending.reason = ending.status, ending.reason
+            raise PlayStopped
+        return outcome[name]
 
     def _require_unplayed(self) -> None:
         if self._ending is not None:
@@ -203,13 +237,18 @@ class Script:
         group = self._cast.add_crowd(role, size, workers, cohort_size)
         self._parts += pack(group, program, inputs, each)
 
-    def _briefed(self, part: Part, cheaters: Mapping[str, set[int]]) -> Part:
+    def _briefed(
+        self, part: Part, cheaters: Mapping[str, set[int]], watched: Mapping[int, re.Pattern[str]]
+    ) -> Part:
         own_cheaters = {
             name: frozenset(party for party in parties if self._cast.host_of[party] == part.host)
             for name, parties in cheaters.items()
         }
         warm_ups = [function for roles, function in self._warm_ups if part.group.role in roles]
-        return replace(part, cheaters=own_cheaters, warm_ups=warm_ups)
+        own_watched = {
+            p: topics for p, topics in watched.items() if self._cast.host_of[p] == part.host
+        }
+        return replace(part, cheaters=own_cheaters, warm_ups=warm_ups, watched=own_watched)
 
     def _conditions(self) -> Conditions:
         singled_out: set[int] = set()

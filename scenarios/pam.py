@@ -15,6 +15,7 @@ from parties.pam.task import IMPRESSION_GAP_S, Task, Variant
 from scenarios.ads.scoring import score
 from scenarios.ads.traffic import generate_traffic, read_traffic
 from scenarios.ads.truth import check_release
+from scenarios.audits import pam as audits
 from scenarios.options import refuse_given, require_range
 
 MAX_CELLS = 10**9
@@ -39,6 +40,7 @@ def pam(
     test_fraction: float = 0.2,
     cohort: int | None = None,
     shards: int = 1,
+    audit: bool = False,
 ) -> dict[str, Any]:
     """Train logistic regression on conversions that only devices know.
 
@@ -68,6 +70,7 @@ def pam(
         test_fraction: The share of devices held out for scoring.
         cohort: Devices simulated together as arrays. It changes no result.
         shards: Parties that share the work of the publisher and of each helper. Same release.
+        audit: Attack the views of the publisher and the helpers, to guess who converted.
     """
     require_range("--devices", devices, 1, 10**8)
     require_range("--impressions", impressions, 1, 10**4)
@@ -119,21 +122,25 @@ def pam(
     cast_publisher(script, task, Campaign(train.x, train.devices, train.slots))
     cast_pam_helpers(script, task, keys)
     promise_survival(script, due.devices, min_batch)
+    if audit:
+        audits.watch(script, task, len(due.y))
 
     outcome = script.play()
 
     trained, joins = (outcome["publisher"], []) if variant == "no-nonce" else outcome["publisher"]
+    account = merged_account(outcome, task)
     cohorts = [sent for sent in outcome["device"] if sent is not None]
     return {
         **score(trained.coefficients, due, test, task.max_level, script.rng),
         "privacy": _guarantee(
             task, is_per_device=bool(max_impressions or task.max_impressions > 1)
         ),
-        **check_release(script, train, cohorts, merged_account(outcome, task), trained, joins),
+        **check_release(script, train, cohorts, account, trained, joins),
         "sensitivity": task.sensitivity,
         "sigma": task.sigma,
         "feature_names": traffic.feature_names,
         "coefficients": trained.coefficients,
+        **(audits.audit(script, task, train, cohorts, account, trained) if audit else {}),
     }
 
 

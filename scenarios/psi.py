@@ -1,6 +1,7 @@
 """Private set intersection: which IDs do all the owners share?"""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from engine.spreadsheet import write_csv
 from parties.tables import read_table
 from parties.tables.identifiers import read_ids
 from parties.vertical.intersection import Linkage, LinkageKind, find_shared_ids, load_kernels
+from scenarios.audits import psi as audits
 from scenarios.options import MAX_OWNERS, refuse_given, require_range
 
 
@@ -20,7 +22,8 @@ def psi(
     owners: int | None = None,
     ids: int | None = None,
     linkage: LinkageKind = "multiparty",
-) -> dict[str, int]:
+    audit: bool = False,
+) -> dict[str, Any]:
     """Find the IDs that all owners share, without showing any other.
 
     Each owner learns the IDs that all share, and nothing about any other ID. owner-0 leads: it
@@ -34,6 +37,7 @@ def psi(
         owners: How many owners to generate. Default: 3.
         ids: How many IDs to generate for each. Default: 10000.
         linkage: The pairwise way leaks more, and is there for comparison.
+        audit: Attack each owner's view, to tell which of its unshared IDs another holds.
     """
     if owner:
         refuse_given("is for generated IDs, not --owner", owners=owners, ids=ids)
@@ -53,6 +57,8 @@ def psi(
         script.party(name, find_shared_ids, ids=own, linkage=Linkage(names, linkage))
     script.secure("owner", "owner")
     script.warm_up(load_kernels, "owner")
+    if audit:
+        script.watch("owner")
 
     outcome = script.play()
 
@@ -61,7 +67,10 @@ def psi(
     agree = all(outcome[name] == shared for name in names)
     script.check("every owner found the true intersection", is_true and agree)
     write_csv(script.out_dir / "shared_ids.csv", [id or "id"], ([each] for each in shared))
-    return {"shared_count": len(shared)}
+    result: dict[str, Any] = {"shared_count": len(shared)}
+    if audit:
+        result["audit"] = audits.audit(script, dict(zip(names, sets, strict=True)), truth)
+    return result
 
 
 def _generate(owners: int, ids: int, rng: np.random.Generator) -> list[list[str]]:

@@ -14,6 +14,7 @@ from parties.vertical.network import MakeSegment
 from parties.vertical.owner import predicting_owner, training_owner
 from parties.vertical.saved import FORMAT, Description, Saved
 from parties.vertical.scientist import Labels, accuracy, predicting_scientist, training_scientist
+from scenarios.audits import vertical as audits
 from scenarios.holdings import images, tables
 from scenarios.holdings.baseline import accuracy_alone
 from scenarios.holdings.segments import FOLDER, Loaded, load_segments, probe, segment_maker
@@ -35,6 +36,9 @@ def vertical(
     segment: Path | None = None,
     alone: bool = True,
     load: Path | None = None,
+    gradient_noise: float = 0.0,
+    activation_noise: float = 0.0,
+    audit: bool = False,
 ) -> dict[str, Any]:
     """Train one network on columns that several owners hold, without pooling them.
 
@@ -58,9 +62,20 @@ def vertical(
         alone: Also find what each owner's columns reach alone.
         load: The folder of a run that trained. Predict with its segments, and train nothing.
             Then owner-0 leads the linkage, and tells the scientist the shared IDs.
+        gradient_noise: Gaussian noise on each gradient, as a multiple of its root mean square.
+        activation_noise: The same on each activation, in training and prediction.
+        audit: Attack each owner's view for the labels, and the scientist's for the features.
     """
     require_range("--epochs", epochs, 1, 10_000)
     require_range("--test-fraction", test_fraction, 0, 0.99)
+    require_range("--gradient-noise", gradient_noise, 0, 1000)
+    require_range("--activation-noise", activation_noise, 0, 1000)
+    if load:
+        refuse_given(
+            "is for training, not --load",
+            audit=audit or None,
+            gradient_noise=gradient_noise or None,
+        )
     make_segment = segment_maker(segment)
     loaded = load_segments(load, make_segment) if load else None
     if owner:
@@ -78,7 +93,9 @@ def vertical(
     script.secure("owner", "scientist")
     script.warm_up(load_kernels, "owner", "scientist")
     if loaded:
-        return _predict(script, by_name, truth, linkage, make_segment, loaded, id or "id")
+        return _predict(
+            script, by_name, truth, linkage, make_segment, loaded, id or "id", activation_noise
+        )
     assert truth is not None
     for holding in holdings if segment else ():
         everyone = np.arange(len(holding.ids))
@@ -87,7 +104,12 @@ def vertical(
     members = Linkage(["scientist", *by_name], linkage)
     for name, holding in by_name.items():
         script.party(
-            name, training_owner, holding=holding, linkage=members, make_segment=make_segment
+            name,
+            training_owner,
+            holding=holding,
+            linkage=members,
+            make_segment=make_segment,
+            noise=activation_noise,
         )
     script.party(
         "scientist",
@@ -96,7 +118,10 @@ def vertical(
         linkage=members,
         epochs=epochs,
         test_fraction=test_fraction,
+        noise=gradient_noise,
     )
+    if audit:
+        audits.watch(script, len(truth.ids), len(holdings), epochs)
 
     outcome = script.play()
 
@@ -118,6 +143,8 @@ def vertical(
             probe=probe(make_segment, encodings, weights),
         )
         Saved(about, weights).write(script.out_dir / FOLDER / name)
+    encodings_by_owner = {name: own for name, (own, _) in kept.items()}
+    height = None if owner else pictures[0].shape[1]
     return {
         "shared_count": len(trained.shared),
         "held_out_count": len(trained.plan.held_out),
@@ -129,6 +156,11 @@ def vertical(
             else None
             for name, holding in by_name.items()
         },
+        **(
+            audits.audit(script, by_name, encodings_by_owner, truth, trained, height)
+            if audit
+            else {}
+        ),
     }
 
 
@@ -166,6 +198,7 @@ def _predict(
     make_segment: MakeSegment,
     loaded: Loaded,
     id_column: str,
+    noise: float,
 ) -> dict[str, Any]:
     names = [[column.name for column in holding.columns] for holding in holdings.values()]
     if names != [[each.name for each in saved.description.encodings] for saved in loaded.owners]:
@@ -179,6 +212,7 @@ def _predict(
             make_segment=make_segment,
             encodings=saved.description.encodings,
             weights=saved.weights,
+            noise=noise,
         )
     script.party("scientist", predicting_scientist, owners=list(holdings), head=loaded.head)
 

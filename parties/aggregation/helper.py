@@ -39,8 +39,7 @@ async def helper(me: Party, task: Task, add_up: AddUp) -> list[Account]:
 
         accepted = await _agree_on_batch(batch, parts)
         shares = [task.field.decode_vec(part.share) for part in parts]
-        variance = task.helper_variance / (4 if me.cheats("half-noise") else 1)
-        batch.account.noise = discrete_gaussian(variance, len(shares[0]), me.noise_bytes)
+        batch.account.noise = draw_noise(me, task, len(shares[0]))
         noisy = task.field.encode_vec(map(sum, zip(*shares, batch.account.noise, strict=True)))
         await me.send(task.collector, f"batch {number} sum", [accepted, noisy.tobytes()])
         accounts.append(batch.account)
@@ -56,6 +55,11 @@ async def helper_shard(me: Party, task: Task, add_up: AddUp, helper: int) -> lis
         await me.send(f"helper-{helper}", f"batch {number} subtotal", subtotal)
         accounts.append(batch.account)
     return accounts
+
+
+def draw_noise(me: Party, task: Task, size: int) -> list[int]:
+    variance = task.helper_variance / (4 if me.cheats("half-noise") else 1)
+    return discrete_gaussian(variance, size, me.noise_bytes)
 
 
 async def _subtotal(batch: Batch, add_up: AddUp) -> _Subtotal:

@@ -43,7 +43,7 @@ def calibrate_variance(epsilon: float, delta: float, sensitivity: float) -> Frac
     too_little, enough = 1e-6, 1e9
     for _ in range(60):
         middle = math.sqrt(too_little * enough)
-        if _gaussian_delta(epsilon, middle) > delta:
+        if gaussian_delta(epsilon, middle) > delta:
             too_little = middle
         else:
             enough = middle
@@ -52,7 +52,7 @@ def calibrate_variance(epsilon: float, delta: float, sensitivity: float) -> Frac
     return math.ceil(mantissa * 2**20) * Fraction(2) ** (exponent - 20) + SMOOTH_VARIANCE
 
 
-def _gaussian_delta(epsilon: float, sigma: float) -> float:
+def gaussian_delta(epsilon: float, sigma: float) -> float:
     """The least δ that continuous noise gives at this ε, for a sensitivity of 1."""
     near = float(log_ndtr(0.5 / sigma - epsilon * sigma))
     far = float(log_ndtr(-0.5 / sigma - epsilon * sigma))

@@ -33,7 +33,7 @@ class Receiver:
         self.keys = okvs.Keys(seed, items)
         self._items = items
         table = np.zeros((okvs.table_size(len(items)), CODE_BITS // 64), np.uint64)
-        self.keys.encode(_code_words(seed, items), table)
+        self.keys.encode(code_words(seed, items), table)
         self._columns = transpose(table)
 
     def extend(
@@ -73,7 +73,7 @@ class Sender:
         return hash_rows(items, rows)
 
 
-def _code_words(seed: bytes, items: Words) -> Words:
+def code_words(seed: bytes, items: Words) -> Words:
     return np.hstack([_code_part(seed, part, items) for part in range(CODE_BITS // 128)])
 
 

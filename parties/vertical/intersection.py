@@ -5,7 +5,7 @@ ID. Through an oblivious PRF, the leader gets another party's share of an ID if 
 otherwise something random. Only for an ID that all hold do the shares cancel.
 """
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from hashlib import blake2s
 from itertools import compress
@@ -36,8 +36,8 @@ class Linkage:
 
 async def find_shared_ids(me: Party, ids: Sequence[str], linkage: Linkage) -> list[str]:
     """Those of these distinct IDs that every member holds, sorted."""
-    items = as_items(b"".join([blake2s(each.encode(), digest_size=16).digest() for each in ids]))
-    shares = await _share_zero(me, items, linkage)
+    items = hash_ids(ids)
+    shares = await share_zero(me, items, linkage)
     leader, *others = linkage.members
     if me.name == leader:
         is_shared = await _lead(me, items, shares, others, linkage.kind)
@@ -52,7 +52,11 @@ async def find_shared_ids(me: Party, ids: Sequence[str], linkage: Linkage) -> li
     return sorted(compress(ids, is_shared.tolist()))
 
 
-async def _share_zero(me: Party, items: Words, linkage: Linkage) -> Words:
+def hash_ids(ids: Sequence[str]) -> Words:
+    return as_items(b"".join([blake2s(each.encode(), digest_size=16).digest() for each in ids]))
+
+
+async def share_zero(me: Party, items: Words, linkage: Linkage) -> Words:
     """Each pair has a key, and both XOR in what it makes of the item, so all shares cancel."""
     shares = np.zeros_like(items)
     if linkage.kind == "multiparty":
@@ -72,6 +76,17 @@ async def _share_zero(me: Party, items: Words, linkage: Linkage) -> Words:
 async def _lead(
     me: Party, items: Words, shares: Words, others: Sequence[str], kind: LinkageKind
 ) -> NDArray[np.bool_]:
+    is_shared = np.ones(len(items), bool)
+    async for theirs in unmask_hints(me, items, others):
+        if kind == "pairwise":
+            is_shared &= ~theirs.any(axis=1)
+        else:
+            shares ^= theirs
+    return np.asarray(is_shared & ~shares.any(axis=1))
+
+
+async def unmask_hints(me: Party, items: Words, others: Sequence[str]) -> AsyncIterator[Words]:
+    """From each other party: its share of zero where it holds the item, and else random bits."""
     seed = me.random_bytes(16)
     receiver, masks = oprf.Receiver(seed, items), []
     for other in others:
@@ -81,14 +96,8 @@ async def _lead(
         masks.append(values)
         del corrections  # The largest thing in the protocol.
 
-    is_shared = np.ones(len(items), bool)
     for other, mask in zip(others, masks, strict=True):
-        theirs = receiver.keys.decode(await me.recv(other, "psi hint", PATIENCE_S)) ^ mask
-        if kind == "pairwise":
-            is_shared &= ~theirs.any(axis=1)
-        else:
-            shares ^= theirs
-    return np.asarray(is_shared & ~shares.any(axis=1))
+        yield receiver.keys.decode(await me.recv(other, "psi hint", PATIENCE_S)) ^ mask
 
 
 async def _answer(me: Party, items: Words, shares: Words, leader: str) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine import Party
+from parties.vertical.blur import blurred
 from parties.vertical.encoding import Encoding, Holding, encode
 from parties.vertical.intersection import LEADER_PATIENCE_S, Linkage, find_shared_ids
 from parties.vertical.network import MakeSegment, Matrix, Segment, Weights
@@ -12,7 +13,7 @@ from parties.vertical.plan import Plan, Rows, portions
 
 
 async def training_owner(
-    me: Party, holding: Holding, linkage: Linkage, make_segment: MakeSegment
+    me: Party, holding: Holding, linkage: Linkage, make_segment: MakeSegment, noise: float = 0
 ) -> tuple[list[Encoding], Weights]:
     """Train one input segment, as the scientist directs."""
     columns = holding.rows_for(await find_shared_ids(me, holding.ids, linkage))
@@ -26,10 +27,10 @@ async def training_owner(
     for epoch in range(plan.epochs):
         for step in plan.steps(epoch):
             activations = segment.forward(inputs[step.rows], is_training=True)
-            await me.send("scientist", f"activations {step.name}", activations)
+            await me.send("scientist", f"activations {step.name}", blurred(me, activations, noise))
             gradient = await me.recv("scientist", f"gradient {step.name}", LEADER_PATIENCE_S)
             segment.backward(gradient, step.learning_rate)
-        await _send_activations(me, f"held out {epoch}", segment, inputs, plan.held_out)
+        await _send_activations(me, f"held out {epoch}", segment, inputs, plan.held_out, noise)
     return encodings, segment.weights()
 
 
@@ -40,6 +41,7 @@ async def predicting_owner(
     make_segment: MakeSegment,
     encodings: Sequence[Encoding],
     weights: Weights,
+    noise: float = 0,
 ) -> None:
     """Run a saved segment on the rows that all owners share."""
     shared = await find_shared_ids(me, holding.ids, linkage)
@@ -48,11 +50,12 @@ async def predicting_owner(
     inputs = encode(encodings, holding.rows_for(shared))
     segment = make_segment(inputs.shape[1], me.rng)
     segment.load(weights)
-    await _send_activations(me, "new rows", segment, inputs, np.arange(len(shared)))
+    await _send_activations(me, "new rows", segment, inputs, np.arange(len(shared)), noise)
 
 
 async def _send_activations(
-    me: Party, name: str, segment: Segment, inputs: Matrix, rows: Rows
+    me: Party, name: str, segment: Segment, inputs: Matrix, rows: Rows, noise: float
 ) -> None:
     for topic, portion in portions(name, rows):
-        await me.send("scientist", topic, segment.forward(inputs[portion], is_training=False))
+        activations = segment.forward(inputs[portion], is_training=False)
+        await me.send("scientist", topic, blurred(me, activations, noise))

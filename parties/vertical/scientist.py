@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine import Abort, Party
+from parties.vertical.blur import blurred
 from parties.vertical.encoding import places_of
 from parties.vertical.intersection import LEADER_PATIENCE_S, PATIENCE_S, Linkage, find_shared_ids
 from parties.vertical.network import Dense, Weights, cross_entropy_gradient, dense_head
@@ -33,7 +34,7 @@ class Trained:
 
 
 async def training_scientist(
-    me: Party, labels: Labels, linkage: Linkage, epochs: int, test_fraction: float
+    me: Party, labels: Labels, linkage: Linkage, epochs: int, test_fraction: float, noise: float = 0
 ) -> Trained:
     """Join the owners' activations, run the head, and give each owner its part of the gradient."""
     owners = linkage.members[1:]
@@ -61,7 +62,7 @@ async def training_scientist(
                 cross_entropy_gradient(logits, truth[step.rows]), step.learning_rate
             )
             for owner, part in zip(owners, np.hsplit(gradient, borders), strict=True):
-                await me.send(owner, f"gradient {step.name}", part)
+                await me.send(owner, f"gradient {step.name}", blurred(me, part, noise))
         me.progress(epoch + 1, epochs)
         guesses = await _predict(me, owners, f"held out {epoch}", head, plan.held_out)
         accuracy_by_epoch.append(accuracy(guesses, truth[plan.held_out]))

@@ -8,10 +8,16 @@ import numpy as np
 from engine import Script
 from parties.aggregation.batch import Account
 from parties.aggregation.casting import ID, accepted_places
+from parties.crypto.field import Integers
 from parties.pam.device import Sent
 from parties.pam.nonce.publisher import Join
 from parties.pam.publisher import Trained
 from scenarios.ads.traffic import Traffic
+
+
+def sent_rows(traffic: Traffic, cohorts: Sequence[Sent]) -> Integers:
+    """The impression behind each report."""
+    return np.hstack([traffic.first_rows(sent.devices) + sent.slots for sent in cohorts])
 
 
 def check_release(
@@ -24,7 +30,7 @@ def check_release(
 ) -> dict[str, Any]:
     """Records the checks, and returns what the result says about the reports."""
     accepted = accepted_places(account, np.vstack([sent.ids for sent in cohorts]))
-    rows = np.hstack([traffic.first_rows(sent.devices) + sent.slots for sent in cohorts])[accepted]
+    rows = sent_rows(traffic, cohorts)[accepted]
     is_forged = np.hstack([sent.is_forged for sent in cohorts])[accepted].any()
     counts: dict[str, Any] = {
         "accepted": trained.accepted,

@@ -1,0 +1,1 @@
+"""Attacks on recorded views. Each is an auditor's program. Nothing here is public."""

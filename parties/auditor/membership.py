@@ -1,0 +1,49 @@
+"""Guesses which of a party's IDs each other party holds, from its view of a set intersection."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine import Party, View
+from parties.crypto import okvs, oprf
+from parties.crypto.blocks import Words, transpose
+from parties.vertical.intersection import Linkage, hash_ids, share_zero, unmask_hints
+
+Guesses = dict[str, NDArray[np.bool_]]
+
+
+async def guess_holders(me: Party, views: Mapping[str, View]) -> Guesses:
+    """For each other party, and each of this one's IDs."""
+    (view,) = views.values()
+    linkage: Linkage = view.inputs["linkage"]
+    items = hash_ids(view.inputs["ids"])
+    guesses = {each: np.zeros(len(items), bool) for each in linkage.members if each != view.name}
+    for message in view.received():
+        for words in _arrays(message.payload):  # An ID's hash in the open gives it away.
+            guesses[message.sender] |= np.isin(items[:, 0], words)
+
+    if view.name == linkage.members[0]:
+        for other, share in view.replay(_keep_shares, items=items, linkage=linkage).items():
+            guesses[other] |= ~share.any(axis=1)
+    for message in view.received("psi corrections"):
+        # Unless they are masked, the corrections are the leader's table of code words.
+        seed, _, corrections = message.payload
+        found = okvs.Keys(seed, items).decode(transpose(corrections))
+        guesses[message.sender] |= (found == oprf.code_words(seed, items)).all(axis=1)
+    return guesses
+
+
+async def _keep_shares(me: Party, items: Words, linkage: Linkage) -> dict[str, Words]:
+    """The leader's part, without adding the others' shares up."""
+    await share_zero(me, items, linkage)
+    others: Sequence[str] = linkage.members[1:]
+    return dict(zip(others, [each async for each in unmask_hints(me, items, others)], strict=True))
+
+
+def _arrays(payload: object) -> Iterator[Words]:
+    if isinstance(payload, np.ndarray) and payload.dtype == np.uint64:
+        yield payload
+    elif isinstance(payload, list):
+        for item in payload:
+            yield from _arrays(item)

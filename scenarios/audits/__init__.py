@@ -1,0 +1,1 @@
+"""What `--audit` does: it hands views to auditors, and scores their guesses by the truth."""

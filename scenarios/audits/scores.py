@@ -1,0 +1,26 @@
+"""One row of `result.audit`, and the measure that most rows use."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+@dataclass(frozen=True)
+class Leak:
+    attack: str
+    party: str
+    metric: str
+    value: float | None
+    """None where there was nothing to guess."""
+    chance: float | None
+
+
+def auc(truth: ArrayLike, scores: ArrayLike) -> float | None:
+    """The chance that a true case scores above a false one, with a tie as half."""
+    is_true, values = np.asarray(truth, bool), np.asarray(scores)
+    true, false = values[is_true], np.sort(values[~is_true])
+    if not len(true) or not len(false):
+        return None
+    below, up_to = (np.searchsorted(false, true, side).sum() for side in ("left", "right"))
+    return float(below + up_to) / (2 * len(true) * len(false))

@@ -1,0 +1,1 @@
+"""What each scenario draws for its report."""

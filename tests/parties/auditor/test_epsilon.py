@@ -1,0 +1,50 @@
+import math
+
+import numpy as np
+import pytest
+from dp_accounting.pld import privacy_loss_distribution
+from scipy.stats import binomtest, norm
+
+from parties.auditor import epsilon
+from parties.binomial import clopper_pearson
+
+BOUNDS = epsilon.through_gaussian_dp, epsilon.from_definition
+
+
+@pytest.mark.parametrize(("hits", "trials"), [(0, 10), (3, 10), (10, 10), (417, 4500)])
+def test_clopper_pearson_is_that_of_scipy(hits, trials):
+    assert clopper_pearson(hits, trials, 0.025) == pytest.approx(
+        binomtest(hits, trials).proportion_ci()
+    )
+
+
+@pytest.mark.parametrize(("sigma", "threshold"), [(4.2, 0.5), (4.2, 9), (0.7, 1.5)])
+def test_exact_rates_give_the_epsilon_of_the_gaussian_mechanism(sigma, threshold):
+    rates = norm.sf(threshold / sigma), norm.cdf((threshold - 1) / sigma)
+    truth = privacy_loss_distribution.from_gaussian_mechanism(
+        sigma, value_discretization_interval=1e-3
+    ).get_epsilon_for_delta(1e-6)
+    assert epsilon.through_gaussian_dp(*rates, 1e-6) == pytest.approx(truth, abs=2e-3)
+    assert 0 < epsilon.from_definition(*rates, 1e-6) < truth
+
+
+def test_randomised_response_meets_the_definition_exactly():
+    assert epsilon.from_definition(0.25, 0.25, 0) == pytest.approx(math.log(3))
+
+
+@pytest.mark.parametrize("rates", [(0.5, 0.5), (0.7, 0.6), (1.0, 0.2), (1.0, 1.0)])
+def test_a_useless_test_bounds_nothing(rates):
+    assert [bound(*rates, 1e-6) for bound in BOUNDS] == [0, 0]
+
+
+def test_at_ten_thousand_trials_the_bounds_are_sound_and_useful():
+    found = []
+    for seed in range(20):
+        absent, present = np.random.default_rng(seed).normal([[0], [1]], 4.225, (2, 5000))
+        for bound in BOUNDS:
+            threshold = epsilon.choose_threshold(bound, absent[:500], present[:500], 4500, 1e-6)
+            found.append(epsilon.lower_bound(bound, absent[500:], present[500:], threshold, 1e-6))
+    gaussian, plain = np.reshape(found, (-1, 2)).T
+    assert max(found) < 1
+    assert 0.5 < gaussian.mean() < 0.8
+    assert 0.1 < plain.mean() < 0.35

@@ -1,0 +1,148 @@
+"""Each attack finds nothing where there is nothing, and beats a protocol that is weakened."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from engine import Party
+from parties.crypto import hpke, oprf
+from parties.crypto.derivation import Derivation
+from parties.pam import device
+from parties.pam.nonce import device as nonce_device
+from parties.vertical import intersection
+from scenarios.audits.scores import auc
+
+VARIANTS = ["no-nonce", "nonce-zkp", "nonce-xor"]
+
+
+@pytest.fixture
+def audit(run):
+    def audit(scenario, **options):
+        record = run(scenario, audit=True, **options)
+        assert record["status"] == "ok", record["reason"]
+        return record["result"]["audit"]
+
+    return audit
+
+
+@pytest.fixture
+def pam(audit):
+    """Those who read every label. All others must do no better than chance."""
+
+    def pam(**options):
+        leaks = audit("pam", devices=500, features=4, epsilon=10, test_fraction=0, **options)
+        assert all(0.6 < leak["chance"] < 0.9 for leak in leaks)
+        assert all(leak["value"] in (leak["chance"], 1) for leak in leaks)
+        return [leak["party"] for leak in leaks if leak["value"] == 1]
+
+    return pam
+
+
+def test_auc_is_that_of_scikit_learn():
+    truth, scores = np.random.default_rng(0).integers([[2], [5]], size=(2, 200))
+    assert auc(truth, scores + truth) == pytest.approx(roc_auc_score(truth, scores + truth))
+    assert auc([True, True], [1, 2]) is None
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("shards", [1, 2])
+def test_only_all_helpers_together_learn_the_labels(pam, variant, shards):
+    faults = ["corrupt:device:0.05", "duplicate:device:0.05"] * (shards - 1)
+    assert pam(variant=variant, shards=shards, faults=faults) == ["all helpers"]
+
+
+def test_a_helper_reads_shares_that_are_not_masked(pam, monkeypatch):
+    honest = Derivation.helper_meas_share
+
+    def zeros(*arguments):
+        return np.zeros_like(honest(*arguments))
+
+    monkeypatch.setattr(Derivation, "helper_meas_share", zeros)
+    assert pam() == ["helper-0", "publisher + helper-0", "all helpers"]
+
+
+@pytest.mark.parametrize("variant", VARIANTS[1:])
+def test_a_helper_and_its_neighbour_must_not_hold_all_of_a_label(pam, monkeypatch, variant):
+    def split_in_two(secret, random):
+        return [random[:, :1], secret ^ random[:, :1], 0 * secret]
+
+    monkeypatch.setattr(nonce_device, "split_bits", split_in_two)
+    assert pam(variant=variant) == ["helper-0", "publisher + helper-0", "all helpers"]
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_the_publisher_sees_conversions_that_are_reported_late(pam, monkeypatch, variant):
+    role = device if variant == "no-nonce" else nonce_device
+    watch, send, labels = role.watch_campaign, role.send_reports, []
+
+    async def watch_campaign(*arguments):
+        labels[:] = (seen := await watch(*arguments)).labels
+        return seen
+
+    async def send_reports(me, task, reports, devices):
+        for rows in (np.flatnonzero(np.equal(labels, y)) for y in (False, True)):
+            await send(me, task, [reports[row] for row in rows], devices[rows])
+            await me.sleep(1)
+
+    monkeypatch.setattr(role, "watch_campaign", watch_campaign)
+    monkeypatch.setattr(role, "send_reports", send_reports)
+    assert pam(variant=variant) == ["publisher", "publisher + helper-0", "all helpers"]
+
+
+def test_the_publisher_reads_a_label_that_is_neither_split_nor_sealed(pam, monkeypatch):
+    monkeypatch.setattr(hpke, "seal_base", lambda _, __, ___, plain, ____: plain + bytes(48))
+    monkeypatch.setattr(hpke, "open_base", lambda _, __, ___, sealed: sealed[:-48])
+    monkeypatch.setattr(nonce_device, "split_bits", lambda y, _: [0 * y, 0 * y, y])
+    assert pam(variant="nonce-xor") == ["publisher", "publisher + helper-0", "all helpers"]
+
+
+def test_only_pairwise_linkage_shows_the_leader_more(audit):
+    assert [leak["value"] for leak in audit("psi", ids=200)] == [0.5] * 3
+    assert [leak["value"] for leak in audit("psi", ids=200, linkage="pairwise")] == [1, 0.5, 0.5]
+    assert [leak["value"] for leak in audit("psi", ids=20, owners=2)] == [None] * 2
+
+
+def test_the_others_read_corrections_that_are_not_masked(audit, monkeypatch):
+    monkeypatch.setattr(oprf, "expand", lambda _, words: np.zeros(words, np.uint64))
+    assert [leak["value"] for leak in audit("psi", ids=200)] == [0.5, 1, 1]
+
+
+def test_hashes_that_are_sent_in_the_open_are_found(audit, monkeypatch):
+    honest = intersection.share_zero
+
+    async def share_zero(me: Party, items, linkage):
+        await me.send("owner", "hashes", items)
+        return await honest(me, items, linkage)
+
+    monkeypatch.setattr(intersection, "share_zero", share_zero)
+    assert [leak["value"] for leak in audit("psi", ids=200)] == [1] * 3
+
+
+def test_split_training_leaks_both_ways_until_noise_drowns_it(audit):
+    def values(**noise):
+        leaks = audit("vertical", epochs=2, alone=False, **noise)
+        assert [leak["party"] for leak in leaks] == ["owner-0", "owner-1", "scientist", "scientist"]
+        assert [leak["chance"] for leak in leaks] == pytest.approx([0.1, 0.1, 0, 0], abs=0.02)
+        return np.reshape([leak["value"] for leak in leaks], (2, 2))
+
+    labels, features = values()
+    assert (labels.min() > 0.9, features.min() > 0.5) == (True, True)
+    labels, features = values(gradient_noise=100)
+    assert (labels.max() < 0.15, features.min() > 0.5) == (True, True)
+    assert values(activation_noise=100)[1].max() < 0.05
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_half_the_noise_refutes_the_claim(run, variant):
+    options = {"variant": variant, "epsilon": 8, "trials": 200, "features": 1}
+    honest = run("dp-audit", **options)
+    assert honest["status"] == "ok"
+    assert 0 < honest["result"]["epsilon_clopper_pearson"] < honest["result"]["epsilon_lower_bound"]
+    cheated = run("dp-audit", faults=["cheat:helper:1:half-noise"], **options)
+    assert cheated["status"] == "check-failed"
+
+
+def test_one_helper_that_halves_its_noise_is_caught_by_allying_with_the_other(run):
+    faults = ["cheat:helper-0:1:half-noise"]
+    record = run("dp-audit", epsilon=8, trials=300, features=1, faults=faults)
+    assert (record["status"], record["result"]["colluding_helper"]) == ("check-failed", "helper-1")
