@@ -15,6 +15,10 @@ def installed() -> dict[str, Scenario]:
     return {point.name: point.load() for point in sorted(entry_points(group=_GROUP))}
 
 
+def installed_names() -> set[str]:
+    return entry_points(group=_GROUP).names
+
+
 def installed_name(scenario: Scenario) -> str | None:
     target = f"{scenario.function.__module__}:{scenario.function.__name__}"
     return next((p.name for p in entry_points(group=_GROUP) if p.value == target), None)

@@ -12,7 +12,7 @@ from typing import Annotated
 
 from cyclopts import App, CycloptsError, Parameter
 
-from engine import catalogue
+from engine import catalogue, report
 from engine.definition import Scenario
 from engine.environment import STOP_SIGNALS, output_diverted
 from engine.errors import BadInput
@@ -21,8 +21,9 @@ from engine.flags import BackendName, RunFlags, StressFlags, SweepFlags, plain_a
 from engine.record import RunFolder, to_json, write_whole
 from engine.replay import Saved
 from engine.runner import HostLost
-from engine.summary import summarise, summarise_sweep
-from engine.sweep import RESULTS, sweep
+from engine.summary import printable, summarise, summarise_sweep
+from engine.sweep import sweep
+from engine.sweep_plan import RESULTS
 
 EXIT_CODES = {
     "ok": 0,
@@ -81,6 +82,7 @@ def _main_app() -> App:
     app.command(_sweep, name="sweep")
     app.command(_stress, name="stress")
     app.command(_replay, name="replay")
+    app.command(_report, name="report")
     return app
 
 
@@ -154,6 +156,15 @@ def _stress_scenario(
     return EXIT_CODES["check-failed" if found["findings"] else "ok"]
 
 
+def _report(folder: Path, /) -> None:
+    """Write report.html again, from what a folder holds. Nothing is run.
+
+    Args:
+        folder: The folder of a run or a sweep.
+    """
+    print(printable(f"Report: {report.write_again(folder)}"))
+
+
 def _replay(
     folder: Path,
     /,
@@ -177,7 +188,7 @@ def _replay(
         tempfile.TemporaryDirectory() as scratch,
         output_diverted(json),
     ):
-        record = saved.run_again(backend, workers, out or Path(scratch)).record
+        record = saved.run_again(backend, workers, out or Path(scratch), out is not None).record
         if record["status"] == "interrupted":
             raise KeyboardInterrupt
         differences = saved.differences(record)

@@ -6,7 +6,7 @@ import functools
 import inspect
 import types
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,8 @@ import msgspec
 import numpy as np
 
 from engine.errors import BadInput, suggest
+from engine.outline import Outline, flag
+from engine.record import input_files
 from engine.script import Script
 from engine.settings import Settings
 
@@ -21,17 +23,23 @@ _RESERVED = {field.name for field in dataclasses.fields(Settings)} | {"fault", "
 
 
 class Scenario:
-    def __init__(self, function: Callable[..., object]) -> None:
+    def __init__(self, function: Callable[..., object], outline: Outline | None = None) -> None:
         self.function = function
         self.name = function.__name__.replace("_", "-")
         functools.update_wrapper(self, function)
+        self.outline = outline or Outline()
         if inspect.iscoroutinefunction(function) or not inspect.signature(function).parameters:
             raise TypeError(
                 f"A scenario is a plain function that takes a Script: {self.name} is not."
             )
+        # A misspelt one would leave a secret in the report.
+        for name in {*self.outline.private} - {*map(flag, inspect.signature(function).parameters)}:
+            raise ValueError(f'{self.name} has no option "{name}" to keep private.')
 
     def __call__(self, script: Script, **options: object) -> Any:
         """One scenario may call another."""
+        if any(input_files(options)) or self.outline.is_given_secrets(options):
+            script.confidential()
         return self.function(script, **options)
 
     @property
@@ -65,10 +73,9 @@ class Scenario:
             raise BadInput(f'{self.name} has no option "{name}". {suggest(name, self.parameters)}')
         options: dict[str, Any] = {}
         for name, parameter in self.parameters.items():
-            flag = "--" + name.replace("_", "-")
             value = given.get(name, parameter.default)
             if value is parameter.empty:
-                raise BadInput(f"{self.name} needs {flag}.")
+                raise BadInput(f"{self.name} needs {flag(name)}.")
             if value is None and parameter.default is None:
                 options[name] = None
                 continue
@@ -77,13 +84,43 @@ class Scenario:
                     _loosened(value), parameter.annotation, strict=False, dec_hook=_convert_other
                 )
             except msgspec.ValidationError as error:
-                raise BadInput(f"{flag} {value}: {error}.") from None
+                raise BadInput(f"{flag(name)} {value}: {error}.") from None
         return options
 
 
-def scenario(function: Callable[..., object]) -> Scenario:
-    """Its typed keyword arguments become flags, its docstring the help, its return the result."""
-    return Scenario(function)
+@typing.overload
+def scenario(function: Callable[..., object]) -> Scenario: ...
+@typing.overload
+def scenario(
+    *,
+    headline: Mapping[str, str] | None = None,
+    public: str | Sequence[str] = (),
+    private: str | Sequence[str] = (),
+    public_names: bool = False,
+) -> Callable[[Callable[..., object]], Scenario]: ...
+def scenario(
+    function: Callable[..., object] | None = None,
+    *,
+    headline: Mapping[str, str] | None = None,
+    public: str | Sequence[str] = (),
+    private: str | Sequence[str] = (),
+    public_names: bool = False,
+) -> Scenario | Callable[[Callable[..., object]], Scenario]:
+    """Its typed keyword arguments become flags, its docstring the help, its return the result.
+
+    The keywords are for its report. `public` and `private` are lists, or words in one string.
+
+    Args:
+        headline: Paths into the result to show first, each with its label.
+        public: Paths into the result, and options as `--name`, that are safe on users' data.
+        private: Options, as `--name`, that hold users' data as a file does.
+        public_names: No name of a party, topic, check or result is made from data.
+    """
+    shown, hidden = (each.split() if isinstance(each, str) else each for each in (public, private))
+    outline = Outline(dict(headline or {}), tuple(shown), tuple(hidden), public_names)
+    if function is None:
+        return functools.partial(Scenario, outline=outline)
+    return Scenario(function, outline)
 
 
 def _loosened(value: object) -> object:

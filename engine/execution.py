@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from engine import catalogue, source_files
+from engine import catalogue, report, source_files
 from engine.definition import Scenario
 from engine.environment import one_blas_thread, uninterrupted
 from engine.errors import BadInput
@@ -75,7 +75,9 @@ def run(
     return record
 
 
-def execute(scenario: Scenario, given: Mapping[str, object], settings: Settings) -> Finished:
+def execute(
+    scenario: Scenario, given: Mapping[str, object], settings: Settings, with_pictures: bool = True
+) -> Finished:
     started_s = time.perf_counter()
     options = scenario.bind(given)
     requirements = [Requirement.parse(text) for text in settings.require]
@@ -103,6 +105,10 @@ def execute(scenario: Scenario, given: Mapping[str, object], settings: Settings)
             "flows": ending.flows,
         }
         folder.write(record)
+        notes = report.keep_notes(folder.make(), scenario, options, script)
+    if notes:
+        is_wanted = with_pictures and verdict.status != "interrupted"
+        report.write_for_run(folder.make(), notes, script, is_wanted)
     if verdict.refusal:
         raise verdict.refusal
     return Finished(record, folder.make())

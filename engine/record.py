@@ -20,6 +20,7 @@ from engine.errors import BadInput
 
 FORMAT = 1
 FILE_NAME = "run.json"
+REPORT_NAME = "report.html"
 Record = dict[str, Any]
 
 

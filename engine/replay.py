@@ -52,7 +52,9 @@ class Saved:
         except (ValueError, KeyError, TypeError) as error:
             raise BadInput(f"{path} is not the record of a run: {error}.") from None
 
-    def run_again(self, backend: str | None, workers: int | None, out: Path) -> Finished:
+    def run_again(
+        self, backend: str | None, workers: int | None, out: Path, with_pictures: bool = True
+    ) -> Finished:
         if changed := [path for path, was in self.inputs.items() if fingerprint(Path(path)) != was]:
             raise BadInput(
                 f"{' and '.join(changed)} changed since the run. A replay needs the original."
@@ -68,7 +70,7 @@ class Saved:
             out=out,
             progress=True,
         )
-        return execute(catalogue.find(target), self.options, settings)
+        return execute(catalogue.find(target), self.options, settings, with_pictures)
 
     def differences(self, again: Record) -> list[str]:
         """Empty if the run came out the same. Otherwise it ends with the likely causes."""

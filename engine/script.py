@@ -65,7 +65,7 @@ class Script:
         self._warm_ups: list[tuple[Container[str], Callable[[], object]]] = []
         self._checks: dict[str, bool] = {}
         self._pictures: list[Picture] = []
-        self._holds_secrets = False
+        self._is_confidential = False
         self._ending: Ending | None = None
 
     def __reduce__(self) -> NoReturn:
@@ -169,6 +169,10 @@ class Script:
         A private one shows raw rows or true values, and is left out for a run on users' files.
         """
         self._pictures.append(Picture(str(caption), draw, bool(private)))
+
+    def confidential(self) -> None:
+        """Have the report treat this run like one on users' files, for data from elsewhere."""
+        self._is_confidential = True
 
     def play(self) -> Outcome:
         """Run everyone. Returns what each party returned, by name."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from engine.record import Record
+from engine.record import REPORT_NAME, Record
 
 _ITEMS_SHOWN = 6
 _LINES_SHOWN = 40
@@ -28,6 +28,7 @@ def summarise(record: Record, folder: Path) -> str:
     closing = [
         f"{record['virtual_time_s']:,.6g} s simulated, in {record['wall_s']:.1f} s",
         f"Saved in {shown}. To run it again: partysim replay {shlex.quote(str(shown))}",
+        *_report(shown),
         *filter(None, [record["notice"]]),
     ]
     sections = [
@@ -47,7 +48,12 @@ def summarise_sweep(rows: Sequence[Mapping[str, Any]], seed: int, table: Path) -
     for status, count in counts.most_common():
         example = f", such as: {_brief(reasons[status])}" if reasons[status] else ""
         lines.append(f"  {count:,} {status}{example}")
-    return printable("\n".join(lines))
+    return printable("\n".join([*lines, *_report(table.parent)]))
+
+
+def _report(folder: Path) -> list[str]:
+    page = folder / REPORT_NAME
+    return [f"Report: {page}"] if page.is_file() else []
 
 
 def _result(result: object) -> Iterator[str]:

@@ -13,6 +13,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
+from engine import report
 from engine.definition import Scenario
 from engine.environment import uninterrupted
 from engine.errors import BadInput
@@ -22,11 +23,10 @@ from engine.ray_cluster import cluster
 from engine.record import FILE_NAME, Record, plain, to_json, write_whole
 from engine.runner import HostLost
 from engine.spreadsheet import write_csv
-from engine.sweep_plan import PlannedRun, plan
+from engine.sweep_plan import FORMAT, MANIFEST, RESULTS, PlannedRun, plan
 
-FORMAT = 1
-MANIFEST, RESULTS = "sweep.json", "results.csv"
 Row = dict[str, Any]
+_MOST_RECORDS = 20
 _TOTALS = ("virtual_time_s", "wall_s", "digest")
 _COSTS = ("cpu_s", "messages_sent", "bytes_sent", "bytes_received")
 
@@ -84,6 +84,7 @@ def sweep(
         finally:
             with uninterrupted():
                 _write_results(in_order(), out)
+        report.write_for_sweep(out, scenario, (run.options for run in runs))
         return in_order(), settings.seed
 
 
@@ -131,7 +132,8 @@ def _execute(scenario: Scenario, run: PlannedRun, folder: Path) -> Record:
     if folder.exists():  # What a run that was cut short left behind.
         shutil.rmtree(folder)
     try:
-        record = execute(scenario, run.options, replace(run.settings, out=folder)).record
+        settings = replace(run.settings, out=folder)
+        record = execute(scenario, run.options, settings, with_pictures=False).record
     except BadInput as refusal:
         if (folder / FILE_NAME).exists():
             return dict(json.loads((folder / FILE_NAME).read_bytes()))
@@ -168,8 +170,11 @@ def _row(run: PlannedRun, record: Record) -> Row:
 def _scalars(value: object, path: str) -> Iterator[tuple[str, object]]:
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from _scalars(item, f"{path}.{key}" if path else key)
-    elif not isinstance(value, list):
+            yield from _scalars(item, f"{path}.{key}" if path else str(key))
+    elif isinstance(value, list):
+        if len(value) <= _MOST_RECORDS and all(isinstance(item, dict) for item in value):
+            yield from _scalars(dict(enumerate(value)), path)
+    else:
         yield path or "result", value
 
 

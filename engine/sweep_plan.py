@@ -21,6 +21,8 @@ from engine.record import fingerprint, input_files, plain
 from engine.requirement import Requirement
 from engine.settings import Settings
 
+FORMAT = 1
+MANIFEST, RESULTS = "sweep.json", "results.csv"
 MAX_RUNS = 100_000
 _RUN_OPTIONS = {"seed": int, "backend": str, "workers": int, "network": str, "fault": str}
 
@@ -89,9 +91,13 @@ def plan(
     return list(runs.values())
 
 
+def option_name(vary: str) -> str:
+    return vary.partition("=")[0].strip().lstrip("-").replace("-", "_")
+
+
 def _parse_axis(scenario: Scenario, text: str) -> tuple[str, list[Any]]:
     flag, _, listed = text.partition("=")
-    name = flag.strip().lstrip("-").replace("-", "_")
+    name = option_name(text)
     types = {**{key: each.annotation for key, each in scenario.parameters.items()}, **_RUN_OPTIONS}
     if name not in types:
         raise BadInput(f'--vary {text}: there is no option "{flag}". {suggest(name, types)}')

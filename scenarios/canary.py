@@ -20,12 +20,29 @@ from scenarios.language.corpus import generate_corpus, read_corpus
 from scenarios.language.models import choose_model
 from scenarios.language.secrets import choose_secrets
 from scenarios.options import MAX_OWNERS, require_range
+from scenarios.pictures.canary import add_exposure
 
 _PROBES = ("rank", "score", "neighbours")
 _MAX_PREFIX = 500
 
 
-@scenario
+@scenario(
+    headline={
+        "canaries.exposure": "Exposure, in bits",
+        "max_exposure": "The most there can be",
+        "canaries.rank": "Rank",
+        "candidates": "Candidates",
+    },
+    public="""
+        canaries.insertions canaries.rank canaries.rank_method canaries.rank_interval
+        canaries.exposure canaries.log2_probability canaries.neighbours_tested
+        canaries.neighbours_more_probable candidates max_exposure extraction_method perplexity
+        perplexity_of_seen unseen_share --digits --insertions --model --order --smoothing
+        --min-count --epochs --held-out --owners --neighbours --extract --search-limit --samples
+    """,
+    private="--secret --trained",
+    public_names=True,
+)
 def canary(
     script: Script,
     corpus: Path | None = None,
@@ -139,6 +156,7 @@ def canary(
     columns = ["secret", "neighbour", "log2_probability"]
     write_csv(script.out_dir / "neighbours.csv", columns, _take_listed(found))
     _check(script, found, **extraction["findings"])
+    add_exposure(script, found, math.log2(form.candidates))
     return {
         "canaries": found,
         "candidates": form.candidates,

@@ -12,13 +12,27 @@ from parties.disclosure.auditor import auditor
 from parties.disclosure.owner import owner
 from parties.tables import read_table
 from scenarios.options import refuse_given, require_range
+from scenarios.pictures.disclosure import add_pictures
 from scenarios.release import findings
 from scenarios.release.tables import MADE_UP, column_names, make_up, to_frames, unshared_columns
 
 Columns = list[str] | str | None
 
 
-@scenario
+@scenario(
+    headline={
+        "exact.score": "Protection score",
+        "estimate.score": "Its estimate",
+        "holdout.score": "On the holdout",
+        "matched_share": "Share of real rows matched",
+    },
+    public="""
+        exact estimate standard_error matched_share drivers holdout leakage iterations warnings
+        protection_by_iteration row_risk_histogram null_reasons --known --sensitive --continuous
+        --bins --rows --iterations
+    """,
+    public_names=True,
+)
 def disclosure(
     script: Script,
     real: Path | None = None,
@@ -95,4 +109,5 @@ def disclosure(
     result["warnings"] = list(findings.warnings(result, unshared_columns(frames, attack)))
     for warning in result["warnings"]:
         logging.getLogger(__name__).warning(warning)
+    add_pictures(script, result)
     return result

@@ -17,7 +17,13 @@ from scenarios.options import require_range
 from scenarios.pictures.dp_audit import draw_releases
 
 
-@scenario
+@scenario(
+    headline={
+        "epsilon_claimed": "ε claimed",
+        "epsilon_lower_bound": "Lower bound on ε",
+        "epsilon_clopper_pearson": "The same by Clopper–Pearson",
+    }
+)
 def dp_audit(
     script: Script,
     variant: Variant = "no-nonce",

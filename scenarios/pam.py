@@ -17,11 +17,26 @@ from scenarios.ads.traffic import generate_traffic, read_traffic
 from scenarios.ads.truth import check_release
 from scenarios.audits import pam as audits
 from scenarios.options import refuse_given, require_range
+from scenarios.pictures.pam import add_noise
 
 MAX_CELLS = 10**9
 
 
-@scenario
+@scenario(
+    headline={
+        "auc": "AUC",
+        "auc_nonprivate": "AUC without privacy",
+        "accepted": "Reports accepted",
+        "privacy": "Privacy",
+    },
+    # Not the release or the coefficients: with little noise, they give the true sums away.
+    public="""
+        auc auc_nonprivate log_loss privacy accepted rejected features_without_report report_bytes
+        download_bytes helper_rounds sensitivity sigma audit --label --ignore --device --features
+        --max-impressions --bits --epsilon --delta --min-batch --test-fraction --cohort --shards
+    """,
+    public_names=True,
+)
 def pam(
     script: Script,
     variant: Variant = "no-nonce",
@@ -130,8 +145,8 @@ def pam(
     trained, joins = (outcome["publisher"], []) if variant == "no-nonce" else outcome["publisher"]
     account = merged_account(outcome, task)
     cohorts = [sent for sent in outcome["device"] if sent is not None]
-    return {
-        **score(trained.coefficients, due, test, task.max_level, script.rng),
+    result: dict[str, Any] = {
+        **score(script, trained.coefficients, due, test, task.max_level),
         "privacy": _guarantee(
             task, is_per_device=bool(max_impressions or task.max_impressions > 1)
         ),
@@ -142,6 +157,8 @@ def pam(
         "coefficients": trained.coefficients,
         **(audits.audit(script, task, train, cohorts, account, trained) if audit else {}),
     }
+    add_noise(script, task, result["released_sum"], result["true_sum"])
+    return result
 
 
 def _guarantee(task: Task, is_per_device: bool) -> str:

@@ -14,7 +14,11 @@ from scenarios.audits import psi as audits
 from scenarios.options import MAX_OWNERS, refuse_given, require_range
 
 
-@scenario
+@scenario(
+    headline={"shared_count": "IDs that all share"},
+    public="shared_count audit --id",
+    public_names=True,
+)
 def psi(
     script: Script,
     owner: list[Path] | None = None,

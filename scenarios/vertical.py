@@ -19,9 +19,17 @@ from scenarios.holdings import images, tables
 from scenarios.holdings.baseline import accuracy_alone
 from scenarios.holdings.segments import FOLDER, Loaded, load_segments, probe, segment_maker
 from scenarios.options import MAX_OWNERS, refuse_given, require_range
+from scenarios.pictures.vertical import add_learning
 
 
-@scenario
+@scenario(
+    headline={"accuracy": "Accuracy", "shared_count": "Shared rows", "held_out_count": "Held out"},
+    public="""
+        shared_count held_out_count accuracy accuracy_by_epoch accuracy_alone audit --owners --id
+        --label --epochs --test-fraction --gradient-noise --activation-noise
+    """,
+    public_names=True,
+)
 def vertical(
     script: Script,
     mnist: Path | None = None,
@@ -145,7 +153,7 @@ def vertical(
         Saved(about, weights).write(script.out_dir / FOLDER / name)
     encodings_by_owner = {name: own for name, (own, _) in kept.items()}
     height = None if owner else pictures[0].shape[1]
-    return {
+    result: dict[str, Any] = {
         "shared_count": len(trained.shared),
         "held_out_count": len(trained.plan.held_out),
         "accuracy": trained.accuracy_by_epoch[-1],
@@ -162,6 +170,8 @@ def vertical(
             else {}
         ),
     }
+    add_learning(script, trained.accuracy_by_epoch, result["accuracy_alone"])
+    return result
 
 
 def _read_tables(

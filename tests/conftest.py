@@ -12,6 +12,20 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_reports():
+    """Hundreds of runs need not each draw one."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PARTYSIM_REPORT", "0")
+        yield
+
+
+@pytest.fixture
+def reports(monkeypatch):
+    """Runs write their report, as they do for users."""
+    monkeypatch.delenv("PARTYSIM_REPORT")
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of public data and test vectors beside the checkout."""

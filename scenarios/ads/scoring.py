@@ -4,14 +4,16 @@ import logging
 
 import numpy as np
 
+from engine import Script
 from parties.pam.learning import Floats, fit
 from scenarios.ads.traffic import Traffic
+from scenarios.pictures.pam import add_roc
 
 _PENALTIES = (0.01, 0.1, 1, 10, 100)
 
 
 def score(
-    coefficients: Floats, train: Traffic, test: Traffic, max_level: int, rng: np.random.Generator
+    script: Script, coefficients: Floats, train: Traffic, test: Traffic, max_level: int
 ) -> dict[str, float | None]:
     """A score is None where the held-out rows cannot give it."""
     scores: dict[str, float | None] = dict.fromkeys(("auc", "auc_nonprivate", "log_loss"))
@@ -24,9 +26,11 @@ def score(
     elif len(test.y):
         from sklearn.metrics import roc_auc_score  # Slow to import, and not always needed.
 
-        nonprivate = _fit_nonprivate(train, max_level, rng)
-        scores["auc"] = roc_auc_score(test.y, test.x @ coefficients)
-        scores["auc_nonprivate"] = roc_auc_score(test.y, test.x @ nonprivate)
+        nonprivate = _fit_nonprivate(train, max_level, script.rng)
+        guesses = {"private": test.x @ coefficients, "not private": test.x @ nonprivate}
+        scores["auc"] = roc_auc_score(test.y, guesses["private"])
+        scores["auc_nonprivate"] = roc_auc_score(test.y, guesses["not private"])
+        add_roc(script, test.y, guesses)
     return scores
 
 

@@ -1,0 +1,91 @@
+"""Picks a result apart into what a page shows: a headline, an audit, values and tables."""
+
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Any, NamedTuple
+
+from engine.report.units import brief
+
+_MOST_TILES, _MOST_VALUES, _MOST_ROWS, _MOST_COLUMNS = 4, 80, 50, 12
+
+
+class Attack(NamedTuple):
+    attack: str
+    party: str
+    metric: str
+    value: float | None
+    chance: float | None
+
+
+class Table(NamedTuple):
+    name: str
+    columns: list[str]
+    rows: list[list[str]]
+    length: int
+
+
+def headline(result: Any, labels: Mapping[str, str]) -> list[tuple[str, str]]:
+    """What the scenario names, or else its first few plain values."""
+    named = [(label, at(result, path)) for path, label in labels.items()]
+    plain = (
+        (name, [value]) for name, value in leaves(result) if not isinstance(value, list | dict)
+    )
+    chosen = named if labels else list(islice(plain, _MOST_TILES))
+    return [
+        (label, brief(found[0] if len(found) == 1 else found))
+        for label, found in chosen
+        if any(value is not None for value in found)
+    ]
+
+
+def at(value: Any, path: str) -> list[Any]:
+    """As for --require, a path goes through a list to each of its items."""
+    if isinstance(value, list):
+        return [found for item in value for found in at(item, path)]
+    if not path:
+        return [value]
+    key, _, rest = path.partition(".")
+    return at(value[key], rest) if isinstance(value, dict) and key in value else []
+
+
+def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from leaves(item, f"{path}.{key}" if path else key)
+    elif path or value is not None:
+        yield path or "result", value
+
+
+def audit(result: Any) -> list[Attack]:
+    """Empty unless `audit` has the form that the bars need. Then it is a value like any other."""
+    rows = result.get("audit") if isinstance(result, dict) else None
+    if not (_is_table(rows) and rows and all(row.keys() >= {*Attack._fields} for row in rows)):
+        return []
+    found = [Attack(*(row[key] for key in Attack._fields)) for row in rows]
+    shares = [share for each in found for share in (each.value, each.chance) if share is not None]
+    return found if all(isinstance(s, int | float) and 0 <= s <= 1 for s in shares) else []
+
+
+def details(result: Any) -> tuple[list[tuple[str, str]], list[Table]]:
+    shown_apart = "audit" if audit(result) else None
+    found = [(name, value) for name, value in leaves(result) if name != shown_apart]
+    values = [(n, brief(value)) for n, value in found[:_MOST_VALUES] if not _is_table(value)]
+    if len(found) > _MOST_VALUES:
+        values.append(("…", f"{len(found) - _MOST_VALUES:,} more are in run.json"))
+    return values, [_table(n, value) for n, value in found[:_MOST_VALUES] if _is_table(value)]
+
+
+def _is_table(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(v, dict) for v in value)
+
+
+def _table(name: str, records: list[dict[str, Any]]) -> Table:
+    shown = records[:_MOST_ROWS]
+    cells = {key: value for row in shown for key, value in row.items()}
+    flat = [
+        key for key, value in cells.items() if not (_is_table(value) or isinstance(value, dict))
+    ]
+    columns = (flat or list(cells))[:_MOST_COLUMNS]
+    return Table(
+        name, columns, [[brief(r.get(key)) for key in columns] for r in shown], len(records)
+    )

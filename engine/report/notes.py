@@ -1,0 +1,135 @@
+"""`report.json`: what a report needs and the record lacks, so that it can be written again."""
+
+import ast
+import enum
+import inspect
+import json
+import re
+import typing
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from engine import catalogue
+from engine.definition import Scenario
+from engine.errors import BadInput
+from engine.outline import flag
+from engine.record import Record, input_files, plain, to_json, write_whole
+
+FORMAT = 1
+FILE_NAME = "report.json"
+_SECTION = re.compile(r"^(?:Args|Arguments|Parameters|Returns|Raises):?\s*$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Drawing:
+    caption: str
+    svg: str | None = None
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Notes:
+    format: int = FORMAT
+    summary: str = ""
+    threat_model: str = ""
+    headline: dict[str, str] = field(default_factory=dict)
+    is_confidential: bool = False
+    public: list[str] = field(default_factory=list)
+    public_names: bool = False
+    literals: list[str] = field(default_factory=list)
+    """Text that stands in the scenario's source, and so did not come from data."""
+    pictures: list[Drawing] | None = None
+    """None if they were not drawn."""
+    private_pictures: int = 0
+
+    def write(self, folder: Path) -> None:
+        write_whole(folder / FILE_NAME, to_json(asdict(self)))
+
+
+def take_notes(
+    scenario: Scenario, runs: Iterable[Mapping[str, Any]], is_confidential: bool = False
+) -> Notes:
+    """For one run's options, or for those of all the runs in a sweep."""
+    outline = scenario.outline
+    harmless = set(scenario.parameters)
+    for options in runs:
+        is_confidential |= any(input_files(options)) or outline.is_given_secrets(options)
+        harmless = {n for n in harmless if _is_harmless(scenario.parameters[n], options.get(n))}
+    summary, _, rest = (inspect.getdoc(scenario.function) or "").partition("\n\n")
+    if _SECTION.search(summary):
+        summary, rest = _SECTION.split(summary)[0], ""
+    needs_literals = is_confidential and not outline.public_names
+    return Notes(
+        summary=" ".join(summary.split()),
+        threat_model=_SECTION.split(rest)[0].strip(),
+        headline=dict(outline.headline),
+        is_confidential=is_confidential,
+        public=sorted({*outline.public, *map(flag, harmless)} - {*outline.private}),
+        public_names=outline.public_names,
+        literals=_literals(_source(scenario)) if needs_literals else [],
+    )
+
+
+def read_notes(folder: Path, record: Record) -> Notes:
+    path = folder / FILE_NAME
+    try:
+        saved = json.loads(path.read_bytes())
+        if saved["format"] > FORMAT:
+            raise BadInput(f"{path} has format {saved['format']}. It needs a newer partysim.")
+        return msgspec.convert(saved, Notes)
+    except FileNotFoundError:
+        return _in_hindsight(record)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise BadInput(f"{path} is damaged: {error}. Replay the run into a new folder.") from None
+
+
+def _in_hindsight(record: Record) -> Notes:
+    """An installed scenario can still say what is safe. A file that a record names is not run."""
+    read_files, name = bool(record["inputs"]), record["scenario"]
+    if record["source"] is None and name in catalogue.installed_names():
+        return take_notes(catalogue.find(name), [record["options"]], read_files)
+    return Notes(is_confidential=read_files)
+
+
+def _is_harmless(parameter: inspect.Parameter, value: object) -> bool:
+    """A default, a switch or one of a few choices can tell nothing but what the source does."""
+    kinds = (parameter.annotation, *typing.get_args(parameter.annotation))
+    is_choice = any(
+        typing.get_origin(kind) is Literal and value in typing.get_args(kind) for kind in kinds
+    )
+    if value is None or is_choice or isinstance(value, bool | enum.Enum):
+        return True
+    try:
+        return bool(plain(value, is_option=True) == plain(parameter.default, is_option=True))
+    except TypeError:  # It has no default.
+        return False
+
+
+def _source(scenario: Scenario) -> str:
+    try:
+        return "".join(inspect.findsource(inspect.unwrap(scenario.function))[0])
+    except (OSError, TypeError):
+        return ""
+
+
+@lru_cache(maxsize=4)
+def _literals(source: str) -> list[str]:
+    def texts(node: ast.AST) -> Iterator[str]:
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield node.value
+        elif isinstance(node, ast.JoinedStr):
+            yield "".join(str(p.value) if isinstance(p, ast.Constant) else "#" for p in node.values)
+        elif isinstance(node, ast.keyword) and node.arg:
+            yield node.arg
+        elif isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
+            yield node.target.id
+
+    try:
+        return sorted({text for node in ast.walk(ast.parse(source)) for text in texts(node)})
+    except SyntaxError:
+        return []

@@ -1,0 +1,176 @@
+"""A record less all that might come from users' data. What is not known to be safe goes."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from engine.outline import flag
+from engine.record import Record
+from engine.report.notes import Notes
+from engine.requirement import Requirement
+
+LEFT_OUT = "(left out)"
+_NUMBER = re.compile(r"[0-9]+")
+_FAILURE = re.compile(r"(.+?) (aborted|timed out|raised \w+|refused its input):")
+_WAIT = re.compile(r'(?:: |; )(\S+) waits for (\S+)( \(crashed\))?( and [\d,]+ more)? on "(.*?)"')
+
+
+class Redaction:
+    def __init__(self, notes: Notes) -> None:
+        self._notes = notes
+        self._literals = set(notes.literals)
+        self._patterns = {_fold(text) for text in notes.literals}
+        self._paths = [tuple(path.split(".")) for path in notes.public if path[:2] != "--"]
+        self._aliases: dict[str, dict[str, str]] = {}
+        self._party_count = 0
+        self._options: dict[str, None] = {}
+        self._results: dict[str, None] = {}
+        self._has_cut_reason = False
+
+    def apply(self, record: Record) -> Record:
+        if not self._notes.is_confidential:
+            return record
+        self._party_count = sum(cost["count"] for cost in record["parties"].values())
+        parties = {self._party(name): cost for name, cost in record["parties"].items()}
+        flows = record["flows"] and [
+            flow
+            | {end: self._party(flow[end]) for end in ("from", "to")}
+            | {"topic": self._name("topic", flow["topic"])}
+            for flow in record["flows"]
+        ]
+        checks: dict[str, bool] = {}
+        for text, holds in record["checks"].items():
+            name = self._requirement(text) if text in record["require"] else self._check(text)
+            checks[name] = holds and checks.get(name, True)
+        kept = ("version", "scenario", "backend", "network", "status", "digest")
+        return {key: record[key] for key in (*kept, "virtual_time_s", "wall_s")} | {
+            "seed": None,
+            "inputs": {},
+            "options": self._some_options(record["options"]),
+            "parties": parties,
+            "flows": flows,
+            "crashed": [self._party(name) for name in record["crashed"]],
+            "faults": [self.fault(text) for text in record["faults"]],
+            "struck": {self.fault(text): count for text, count in record["struck"].items()},
+            "checks": checks,
+            "result": self._some_result(record["result"], ()),
+            "reason": self._reason(record, checks),
+        }
+
+    def left_out(self) -> list[str]:
+        """In words, for all the records that this was applied to."""
+        if not self._notes.is_confidential:
+            return []
+        found = ["The seed, which gives every key and all the noise, and any file's name and hash."]
+        if self._options:
+            found.append(f"The values of {', '.join(self._options)}.")
+        if self._results:
+            found.append(f"Of the result: {', '.join(self._results)}.")
+        if count := self._notes.private_pictures:
+            found.append(f"{count} picture{'s' * (count > 1)} of raw rows or true values.")
+        if self._has_cut_reason:
+            found.append("The words of errors and aborts, which may quote data.")
+        if self._aliases:
+            kinds = " or ".join(self._aliases)
+            found.append(f"Each {kinds} name that may be made from data. It has a number instead.")
+        return found
+
+    def shows(self, option: str) -> bool:
+        return not self._notes.is_confidential or flag(option) in self._notes.public
+
+    def fault(self, text: str) -> str:
+        if not self._notes.is_confidential or text.count(":") < 2:
+            return text
+        kind, who, rest = text.split(":", 2)
+        return f"{kind}:{self._party(who)}:{rest}"
+
+    def _some_options(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        unset = (name for name, value in options.items() if value is None or value is False)
+        hidden = {name for name in options if not self.shows(name)} - {*unset}
+        self._options |= {flag(name): None for name in options if name in hidden}
+        return {name: LEFT_OUT if name in hidden else value for name, value in options.items()}
+
+    def _some_result(self, value: Any, path: tuple[str, ...]) -> Any:
+        if value is None or self._is_public(path):
+            return value
+        if isinstance(value, list) and self._leads_to_public(path):
+            return [self._some_result(item, path) for item in value]
+        if not isinstance(value, dict):
+            self._results[".".join(path) or "all of it"] = None
+            return None
+        kept = {}
+        for key, item in value.items():
+            if self._is_public((*path, key)) or self._leads_to_public((*path, key)):
+                kept[key] = self._some_result(item, (*path, key))
+            elif self._notes.public_names or key in self._literals:
+                self._results[".".join((*path, key))] = None
+            else:
+                self._results["values whose keys may be data"] = None
+        return kept
+
+    def _is_public(self, path: tuple[str, ...]) -> bool:
+        return any(path[: len(each)] == each for each in self._paths)
+
+    def _leads_to_public(self, path: tuple[str, ...]) -> bool:
+        return any(each[: len(path)] == path for each in self._paths)
+
+    def _party(self, name: str) -> str:
+        """A number is kept if it can be a place in a role, and not if it can only be an ID."""
+        if self._notes.public_names or name in self._literals:
+            return name
+        role = re.sub(r"-[0-9]+$", "", name)
+        is_known = role in self._literals or {_fold(name), f"{name}-#"} & self._patterns
+        if is_known and all(int(n[:20]) <= self._party_count for n in _NUMBER.findall(name)):
+            return name
+        return self._alias("party", name)
+
+    def _check(self, name: str) -> str:
+        return name if self._notes.public_names else self._name("check", name)
+
+    def _name(self, kind: str, name: str) -> str:
+        if name in self._literals:
+            return name
+        is_known = self._notes.public_names or _fold(name) in self._patterns
+        return _fold(name) if is_known else self._alias(kind, _fold(name))
+
+    def _requirement(self, text: str) -> str:
+        path = tuple(step for step in Requirement.parse(text).path if not step.isdecimal())
+        return text if self._is_public(path) else self._alias("requirement", text)
+
+    def _alias(self, kind: str, name: str) -> str:
+        aliases = self._aliases.setdefault(kind, {})
+        return aliases.setdefault(
+            name, f"{kind}{'-' if kind == 'party' else ' '}{len(aliases) + 1}"
+        )
+
+    def _reason(self, record: Record, checks: Mapping[str, bool]) -> str | None:
+        """Said anew from safe parts, since nobody can tell what a message quotes."""
+        reason = record["reason"]
+        if reason is None or record["status"] == "interrupted":
+            return None
+        if record["status"] == "check-failed":
+            return "Does not hold: " + "; ".join(name for name in checks if not checks[name])
+        if record["status"] == "stalled":
+            # A topic can imitate the rest of the sentence, so only those who were cast are named.
+            waits = [
+                f"{self._party(who)} waits for {self._party(sender)}{crashed}{more} "
+                f'on "{self._name("topic", topic)}"'
+                for who, sender, crashed, more, topic in _WAIT.findall(reason)
+                if _is_cast(who, record) and _is_cast(sender, record)
+            ]
+            return f"Nobody can move: {'; '.join(waits)}." if waits else None
+        self._has_cut_reason = True
+        failure = _FAILURE.match(reason)
+        if failure and failure[1] == "The scenario":
+            return f"The scenario {failure[2]}. The message is in run.json."
+        if failure and _is_cast(failure[1], record):
+            return f"{self._party(failure[1])} {failure[2]}. The message is in run.json."
+        return "The message is in run.json."
+
+
+def _is_cast(name: str, record: Record) -> bool:
+    return name in record["parties"] or re.sub(r"-[0-9]+$", "", name) in record["parties"]
+
+
+def _fold(text: str) -> str:
+    return _NUMBER.sub("#", text)

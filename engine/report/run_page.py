@@ -1,0 +1,75 @@
+"""The report of one run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from engine.outline import flag
+from engine.record import Record
+from engine.report import findings
+from engine.report.diagram import lay_out
+from engine.report.notes import Notes
+from engine.report.page import render
+from engine.report.redaction import Redaction
+from engine.report.sequence import Lane, fold_lanes, fold_steps
+from engine.report.units import brief, clipped, counted
+
+_MOST_FLOWS, _MOST_COST_ROWS, _LONGEST_REASON = 300, 24, 20_000
+_COSTS = ("count", "cpu_s", "messages_sent", "bytes_sent", "bytes_received")
+_EFFECTS = {
+    "drop": "lost",
+    "duplicate": "sent twice",
+    "corrupt": "altered",
+    "delay": "delayed",
+    "crash": "crashed",
+    "cheat": "told to cheat",
+}
+
+
+def run_page(record: Record, notes: Notes) -> str:
+    redaction = Redaction(notes)
+    run = redaction.apply(record)
+    lanes = fold_lanes(run)
+    reason, _, trace = clipped(run["reason"] or "", _LONGEST_REASON).partition("\n")
+    values, tables = findings.details(run["result"])
+    return render(
+        "run.html",
+        notes,
+        notes.pictures or [],
+        run=run,
+        left_out=redaction.left_out(),
+        reason=reason,
+        trace=trace,
+        headline=findings.headline(run["result"], notes.headline),
+        audit=findings.audit(run["result"]),
+        values=values,
+        tables=tables,
+        diagram=lay_out(lanes, fold_steps(run, lanes))
+        if lanes and run["flows"] is not None
+        else None,
+        flows=(run["flows"] or [])[:_MOST_FLOWS],
+        costs=list(_costs(run["parties"], lanes)),
+        faults=[(text, _effect(text, run["struck"].get(text))) for text in run["faults"]],
+        options=given_options(run["options"]),
+    )
+
+
+def given_options(options: Mapping[str, Any]) -> list[tuple[str, str]]:
+    return [(flag(name), brief(value)) for name, value in options.items() if value is not None]
+
+
+def _costs(parties: Mapping[str, Any], lanes: Sequence[Lane]) -> Iterator[dict[str, Any]]:
+    rows = {name: [name] for name in parties}
+    if len(rows) > _MOST_COST_ROWS:
+        rows = {lane.label: lane.members for lane in lanes}
+    for label, names in rows.items():
+        touched = sum(parties[name]["touched"] or 0 for name in names)
+        totals = {key: sum(parties[name][key] for name in names) for key in _COSTS}
+        yield {"name": label, "touched": touched, **totals}
+
+
+def _effect(fault: str, count: int | None) -> str:
+    kind = fault.partition(":")[0]
+    if not count:
+        return "not recorded" if count is None else "never struck"
+    nouns = ("party", "parties") if kind in ("crash", "cheat") else ("message", "messages")
+    return f"{counted(count, *nouns)} {_EFFECTS.get(kind, 'hit')}"

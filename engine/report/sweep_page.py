@@ -1,0 +1,176 @@
+"""The report of a sweep, from its table and its runs' records."""
+
+import csv
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from engine import record
+from engine.errors import BadInput
+from engine.outline import flag
+from engine.record import Record
+from engine.report import findings
+from engine.report.curves import Point, draw_curves, draw_trade
+from engine.report.drawing import draw
+from engine.report.notes import Drawing, Notes, read_notes
+from engine.report.page import render
+from engine.report.redaction import Redaction
+from engine.report.run_page import given_options
+from engine.report.saved_run import read_run
+from engine.report.units import brief, clipped
+from engine.sweep_plan import FORMAT, MANIFEST, RESULTS, option_name
+
+_MOST_MEASURES, _MOST_LEAKS, _MOST_ROWS = 9, 6, 500
+_TOTALS = _BYTES, _TIME = "bytes sent", "virtual time, s"
+_LEAK = "leak: "
+
+
+def sweep_page(folder: Path) -> str:
+    manifest, rows = _read(folder)
+    paths = {row["run"]: folder / row["run"] / record.FILE_NAME for row in rows}
+    records = {name: read_run(path) for name, path in paths.items() if path.is_file()}
+    if not records:
+        raise BadInput(f"{folder} holds no finished run to report on.")
+    notes = read_notes(folder, next(iter(records.values())))
+    if any(read_notes(folder / name, run).is_confidential for name, run in records.items()):
+        notes = replace(notes, is_confidential=True)
+    redaction = Redaction(notes)
+    runs = {name: redaction.apply(run) for name, run in records.items()}
+
+    varied = [option_name(text) for text in manifest["vary"]]
+    columns = {flag(name): _column(name, rows, redaction, notes) for name in varied}
+    points = [
+        Point(
+            {name: column[place] for name, column in columns.items()},
+            _measures(runs[row["run"]], notes) if row["run"] in runs else {},
+        )
+        for place, row in enumerate(rows)
+    ]
+    measures, constants = _sort_measures(points, notes)
+    first = next(iter(runs.values()))
+    return render(
+        "sweep.html",
+        notes,
+        list(_pictures(list(columns), measures, points)),
+        run=first,
+        seed=None if notes.is_confidential else manifest["seed"],
+        repeats=manifest["repeats"],
+        left_out=redaction.left_out(),
+        statuses=Counter(row["status"] for row in rows).most_common(),
+        reasons={row["status"]: _reason(row, runs, notes) for row in reversed(rows)},
+        count=len(rows),
+        varied=list(columns),
+        measures=measures,
+        constants=constants,
+        table=list(_table(rows, points, measures))[:_MOST_ROWS],
+        options=given_options({k: v for k, v in first["options"].items() if k not in varied}),
+        conditions=[
+            (flag(name), brief(first[key]))
+            for name, key in (("backend", "backend"), ("network", "network"), ("fault", "faults"))
+            if name not in varied and first[key]
+        ],
+    )
+
+
+def _read(folder: Path) -> tuple[dict[str, Any], list[dict[str, str]]]:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format"] > FORMAT:
+            raise BadInput(f"{folder} has format {manifest['format']}. It needs a newer partysim.")
+        with (folder / RESULTS).open(encoding="utf-8-sig", newline="") as file:
+            rows = [row for row in csv.DictReader(file, restval="") if row["run"] and row["status"]]
+        return {key: manifest[key] for key in ("seed", "vary", "repeats")}, rows
+    except OSError as error:
+        raise BadInput(f"{error.filename}: {error.strerror}. Start the sweep again.") from None
+    except (csv.Error, ValueError, KeyError, TypeError) as error:
+        raise BadInput(f"{folder} is not the folder of a sweep: {error}.") from None
+
+
+def _column(
+    name: str, rows: Sequence[Mapping[str, str]], redaction: Redaction, notes: Notes
+) -> list[str]:
+    """From the table, which also has the combinations that were refused."""
+    key = "faults" if name == "fault" else name
+    cells = [row.get(f"option.{key}", row.get(key, "")) or "none" for row in rows]
+    if name == "seed":  # A repeat has the next seed, and is still the same setting.
+        cells = [str(int(row["seed"]) - int(row["repeat"])) for row in rows]
+    if name == "fault":
+        return [" ".join(map(redaction.fault, cell.split())) for cell in cells]
+    if name in ("backend", "workers", "network") or redaction.shows(name):
+        return cells
+    aliases = {cell: f"value {number}" for number, cell in enumerate(dict.fromkeys(cells), 1)}
+    return [aliases[cell] for cell in cells]
+
+
+def _measures(run: Record, notes: Notes) -> dict[str, float]:
+    if run["status"] not in ("ok", "check-failed"):
+        return {}
+    result = run["result"]
+    found = {path: at[0] for path in notes.headline if len(at := findings.at(result, path)) == 1}
+    found |= {f"{_LEAK}{a.attack}, {a.party}": a.value for a in findings.audit(result)}
+    found[_BYTES] = sum(cost["bytes_sent"] for cost in run["parties"].values())
+    found[_TIME] = run["virtual_time_s"]
+    found |= dict(findings.leaves(result))
+    return {n: v for n, v in found.items() if type(v) in (int, float) and abs(v) < 1e300}
+
+
+def _sort_measures(
+    points: Sequence[Point], notes: Notes
+) -> tuple[list[str], list[tuple[str, str]]]:
+    """Those worth a curve, and those that never change."""
+    seen = defaultdict(set)
+    for point in points:
+        for name, value in point.measures.items():
+            seen[name].add(value)
+    changing = [name for name, values in seen.items() if len(values) > 1]
+    if not notes.headline:
+        changing.sort(key=lambda name: name in _TOTALS)
+    chosen = changing or list(seen)[:3]
+    leaks = [name for name in chosen if name.startswith(_LEAK)][:_MOST_LEAKS]
+    others = [name for name in chosen if not name.startswith(_LEAK)][:_MOST_MEASURES]
+    constants = [(name, brief(min(values))) for name, values in seen.items() if len(values) == 1]
+    return others + leaks, constants[:_MOST_ROWS]
+
+
+def _pictures(
+    varied: Sequence[str], measures: Sequence[str], points: Sequence[Point]
+) -> Iterator[Drawing]:
+    for option in varied if measures else ():
+        caption = f"Against {option}. A mark is the mean of its runs, and a bar spans them all."
+        yield draw(caption, partial(draw_curves, option, measures, points), True)
+    leaks = [name for name in measures if name.startswith(_LEAK)]
+    if leaks and measures[0] not in leaks:
+        caption = f"{measures[0]} against what each attack learnt, with a mark for each run."
+        yield draw(caption, partial(draw_trade, measures[0], leaks, points), True)
+
+
+def _reason(row: Mapping[str, str], runs: Mapping[str, Record], notes: Notes) -> str:
+    if row["run"] in runs:
+        return clipped((runs[row["run"]]["reason"] or "").partition("\n")[0], 300)
+    return "" if notes.is_confidential else clipped(row.get("reason", ""), 300)
+
+
+def _table(
+    rows: Sequence[Mapping[str, str]], points: Sequence[Point], measures: Sequence[str]
+) -> Iterator[dict[str, Any]]:
+    settings = defaultdict(list)
+    for row, point in zip(rows, points, strict=True):
+        settings[tuple(point.setting.values())].append((row["status"], point.measures))
+    for setting, runs in settings.items():
+        found = [[each[name] for _, each in runs if name in each] for name in measures]
+        yield {
+            "setting": setting,
+            "statuses": Counter(status for status, _ in runs).most_common(),
+            "cells": [_spread(values) for values in found],
+        }
+
+
+def _spread(values: Sequence[float]) -> tuple[str, str]:
+    if len(set(values)) <= 1:
+        return brief(values[0] if values else None), ""
+    return brief(fmean(values)), f"{brief(min(values))} to {brief(max(values))}"

@@ -1,0 +1,89 @@
+"""When a report is written, and where. No failure here may cost a run its record or its status."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from engine import record
+from engine.definition import Scenario
+from engine.errors import BadInput
+from engine.record import REPORT_NAME, write_whole
+from engine.report.notes import Notes, read_notes, take_notes
+from engine.report.saved_run import read_run
+from engine.script import Script
+from engine.summary import printable
+from engine.sweep_plan import MANIFEST
+
+
+def keep_notes(
+    folder: Path, scenario: Scenario, options: Mapping[str, Any], script: Script
+) -> Notes | None:
+    """Comes before any drawing, so that Ctrl-C cannot leave a folder that forgets its secrets."""
+    with _at_no_cost_to_the_run():
+        notes = take_notes(scenario, [options], script._is_confidential)
+        private = sum(each.is_private for each in script._pictures) * notes.is_confidential
+        is_complete = private == len(script._pictures)
+        notes = replace(notes, private_pictures=private, pictures=[] if is_complete else None)
+        notes.write(folder)
+        return notes
+    return None
+
+
+def write_for_run(folder: Path, notes: Notes, script: Script, with_pictures: bool) -> None:
+    if _is_off():
+        return
+    with _at_no_cost_to_the_run():
+        if with_pictures and notes.pictures is None:
+            from engine.report.drawing import draw
+
+            pictures = [
+                draw(each.caption, each.draw, notes.is_confidential)
+                for each in script._pictures
+                if not (each.is_private and notes.is_confidential)
+            ]
+            replace(notes, pictures=pictures).write(folder)
+        write_again(folder)
+
+
+def write_for_sweep(folder: Path, scenario: Scenario, runs: Iterable[Mapping[str, Any]]) -> None:
+    with _at_no_cost_to_the_run():
+        take_notes(scenario, runs).write(folder)
+        if not _is_off() and any(folder.glob(f"*/{record.FILE_NAME}")):
+            write_again(folder)
+
+
+def write_again(folder: Path) -> Path:
+    """From what the folder holds, and nothing else, so that it comes out the same every time."""
+    if folder.name in (record.FILE_NAME, MANIFEST) and folder.is_file():
+        folder = folder.parent
+    if (folder / MANIFEST).is_file():
+        from engine.report.sweep_page import sweep_page
+
+        page = sweep_page(folder)
+    else:
+        from engine.report.run_page import run_page
+
+        run = read_run(folder / record.FILE_NAME)
+        page = run_page(run, read_notes(folder, run))
+    try:
+        write_whole(folder / REPORT_NAME, page)
+    except OSError as error:
+        raise BadInput(f"{folder / REPORT_NAME}: {error.strerror}.") from None
+    return folder / REPORT_NAME
+
+
+def _is_off() -> bool:
+    return os.environ.get("PARTYSIM_REPORT") == "0"
+
+
+@contextmanager
+def _at_no_cost_to_the_run() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        problem = f"{type(error).__name__}: {error}"
+        print(printable(f"partysim: no report was written: {problem}"), file=sys.stderr)
