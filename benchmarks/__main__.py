@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import ngram, prio3, runs, vertical
+from benchmarks.command import measure
 from benchmarks.disclosure import rows as disclosure_rows
+from benchmarks.scale import rows as scale_rows
 from benchmarks.unit import exchange_s, unit_samples
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -21,6 +23,10 @@ def engine() -> Rows:
     what = "`examples/total.py`, 100,000 devices"
     yield what, "≥ 30,000 a second", f"{playing:,.0f}, at a unit of {1e6 * samples.mean_s():.0f} µs"
     yield "The same, with Ray's start and stop", "", f"{in_all:,.0f}"
+
+
+def scale() -> Rows:
+    return scale_rows()
 
 
 def pam() -> Rows:
@@ -48,7 +54,7 @@ def psi() -> Rows:
     units = vertical.psi_units(2, 10**6)
     yield "Two parties, a million IDs each", "≤ 250,000 units", f"{units:,.0f}"
     for backend in ("ray", "local"):
-        peak = vertical.psi_peak_bytes(10**6, backend)
+        peak = measure("psi", "--owners", 2, "--ids", 10**6, "--backend", backend).peak_bytes
         yield f"Its peak memory, `--backend {backend}`", "≤ 2 GB", f"{peak / 1e9:.2f}"
     small = vertical.psi_units(2, 10**5)
     yield "From 100,000 IDs to a million", "≤ 12 × the CPU", f"{units / small:.1f}"
@@ -93,7 +99,7 @@ def disclosure() -> Rows:
 
 
 SECTIONS = {
-    section.__name__: section for section in (engine, pam, psi, training, canary, disclosure)
+    section.__name__: section for section in (engine, scale, pam, psi, training, canary, disclosure)
 }
 
 if __name__ == "__main__":

@@ -1,15 +1,10 @@
 """Set intersection and split training: accuracy, speed beside one torch process, and scaling."""
 
-import contextlib
 import statistics
-import subprocess
-import sys
-import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 from benchmarks.runs import run
 from benchmarks.unit import unit_samples
@@ -75,22 +70,3 @@ def psi_units(owners: int, ids: int) -> float:
     with unit_samples() as samples:
         record = run("psi", owners=owners, ids=ids, seed=1)
     return float(sum(party["cpu_s"] for party in record["parties"].values())) / samples.mean_s()
-
-
-def psi_peak_bytes(ids: int, backend: str) -> int:
-    """The most that the command and all its processes held at once, shared pages counted once."""
-    with tempfile.TemporaryDirectory() as out:
-        flags = ["--owners", "2", "--ids", str(ids), "--backend", backend, "--out", out]
-        command = [str(Path(sys.executable).with_name("partysim")), "run", "psi", *flags]
-        driver, peak = (
-            psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL),
-            0,
-        )
-        while driver.poll() is None:
-            with contextlib.suppress(psutil.Error):
-                family = [driver, *driver.children(recursive=True)]
-                peak = max(peak, sum(process.memory_full_info().pss for process in family))
-            time.sleep(0.1)
-    if driver.returncode:
-        raise AssertionError(f"psi ended with exit code {driver.returncode}")
-    return peak

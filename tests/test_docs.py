@@ -10,7 +10,7 @@ def python_blocks(page):
     return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["docs/cryptography.md", "docs/scenarios.md"])
+@pytest.mark.parametrize("page", ["docs/audits.md", "docs/cryptography.md", "docs/scenarios.md"])
 def test_the_code_in_the_docs_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks = python_blocks(page)

@@ -1,0 +1,33 @@
+"""Draws docs/leakage.svg: what noise in split training costs and buys, on MNIST's halves."""
+
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from benchmarks.runs import run
+
+ROOT = Path(__file__).resolve().parents[1]
+PANELS = {
+    "gradient_noise": ("Labels that an owner infers", "accuracy", (0, 3, 10, 20, 50)),
+    "activation_noise": ("R² of the features that the scientist rebuilds", "R²", (0, 1, 2, 4, 8)),
+}
+
+if __name__ == "__main__":
+    figure = Figure((8, 3.2), layout="constrained")
+    for axes, (option, panel) in zip(figure.subplots(1, 2), PANELS.items(), strict=True):
+        title, metric, strengths = panel
+        points = []
+        for strength in strengths:
+            options = {"epochs": 3, "alone": False, "audit": True, option: strength}
+            mnist = ROOT.parent / "shared" / "data" / "mnist"
+            result = run("vertical", mnist=mnist, backend="local", seed=1, **options)["result"]
+            leak = max(each["value"] for each in result["audit"] if each["metric"] == metric)
+            print(f"{option} {strength}: accuracy {result['accuracy']:.3f}, leak {leak:.3f}")
+            points.append((leak, result["accuracy"]))
+            axes.annotate(str(strength), points[-1], xytext=(4, -12), textcoords="offset points")
+        axes.plot(*zip(*points, strict=True), marker="o")
+        axes.set(title="--" + option.replace("_", "-"), xlabel=title, ylabel="Accuracy")
+        axes.margins(0.12)
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "partysim"}):
+        figure.savefig(ROOT / "docs" / "leakage.svg", metadata={"Date": None, "Creator": None})
