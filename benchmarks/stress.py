@@ -11,6 +11,8 @@ CASES = [
         for variant in ("no-nonce", "nonce-zkp", "nonce-xor")
         for shards in (1, 2)
     ),
+    "linreg --devices 60 --min-batch 20",
+    "fedavg --devices 30 --rounds 2 --min-batch 10 --test-fraction 0",
     "psi --ids 50",
     "psi --ids 50 --owners 2 --linkage pairwise",
     "vertical --epochs 1 --no-alone",

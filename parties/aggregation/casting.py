@@ -1,6 +1,6 @@
-"""The scenario's side: giving the helpers their keys and parts, and reading their accounts."""
+"""The scenario's side: casting devices and helpers, and reading the helpers' accounts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from functools import partial
 from itertools import combinations
 from typing import Any
@@ -9,9 +9,10 @@ import numpy as np
 
 from engine import Script
 from parties.aggregation.batch import Account
+from parties.aggregation.device import DEVICE_CHEATS
 from parties.aggregation.envelope import ID_SIZE
 from parties.aggregation.helper import HELPER_CHEATS, AddUp, helper, helper_shard
-from parties.aggregation.task import Task
+from parties.aggregation.task import Task, lot_size
 from parties.aggregation.verification import verify_and_add
 from parties.aggregation.warm_up import load_kernels
 from parties.crypto import hpke
@@ -23,6 +24,24 @@ ID = np.dtype(f"S{ID_SIZE}")
 
 def make_keys(script: Script, helpers: int = 2) -> list[hpke.KeyPair]:
     return [hpke.KeyPair(script.random_bytes(hpke.KEY_SIZE)) for _ in range(helpers)]
+
+
+def cast_reporters(
+    script: Script,
+    task: Task,
+    program: Callable[..., Coroutine[Any, Any, Any]],
+    each: Mapping[str, Any],
+    cohort: int | None = None,
+) -> None:
+    """`device-0`, `device-1`, …, one for each row of `each`, which `submit` once to a batch.
+
+    A cohort of them runs `program(me, task=task, **its_rows)`.
+    """
+    size = len(next(iter(each.values())))
+    script.cohorts("device", program, size, each, cohort or lot_size(task.envelope.size), task=task)
+    script.cheats("device", *DEVICE_CHEATS)
+    script.secure(task.collector, "device", one_way=True)
+    promise_survival(script, np.arange(size), task.min_batch)
 
 
 def cast_helpers(script: Script, task: Task, keys: Sequence[hpke.KeyPair]) -> None:

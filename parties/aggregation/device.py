@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine import Cohort
+from engine import Cohort, wire_size
 from parties.aggregation.envelope import ID_SIZE
 from parties.aggregation.task import Task
-from parties.crypto.field import Bytes, Integers
+from parties.crypto.field import Bytes, Integers, Mask
+
+DEVICE_CHEATS = ("bad-proof", "replay")
 
 
 class Reports(NamedTuple):
@@ -16,12 +18,42 @@ class Reports(NamedTuple):
     sealed: list[bytes]
 
 
-def seal_reports(me: Cohort, task: Task, encoded: Integers, devices: Integers) -> Reports:
+class Sent(NamedTuple):
+    """A row for each report, for the scenario to check against."""
+
+    ids: Bytes
+    devices: Integers
+    is_forged: Mask
+    report_bytes: int
+
+
+async def submit(
+    me: Cohort,
+    task: Task,
+    encoded: Integers,
+    is_forged: Mask | bool = False,
+    devices: Integers | None = None,
+    batch: int = 0,
+) -> Sent:
+    """Seal and send a row of `task.vdaf.encode(…)` from each of `devices` (default: all).
+
+    `is_forged` marks the rows that a cheat has made invalid, which must never count.
+    """
+    devices = np.arange(me.size) if devices is None else devices
+    ids, sealed = seal_reports(me, task, encoded, devices, batch)
+    await send_reports(me, task, sealed, devices, batch)
+    is_forged = is_forged | me.cheats("bad-proof")[devices]
+    return Sent(ids, me.index + devices, is_forged, wire_size(bytes(task.envelope.size)))
+
+
+def seal_reports(
+    me: Cohort, task: Task, encoded: Integers, devices: Integers, batch: int = 0
+) -> Reports:
     """A report for each row of `task.vdaf.encode(…)`, made by that place in the cohort.
 
     A device that cheats with `bad-proof` damages its proof.
     """
-    vdaf, envelope = task.vdaf, task.envelope
+    vdaf, envelope = task.vdaf, task.envelope_for(batch)
     ids = me.random_bytes(ID_SIZE, devices)
     rands = me.random_bytes(vdaf.rand_size, devices)
     public_shares, input_shares = vdaf.shard_encoded(task.id, encoded, ids, rands)

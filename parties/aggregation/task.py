@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from hashlib import sha256
@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 from parties.aggregation.envelope import Envelope
 from parties.crypto.field import Field
-from parties.crypto.noise import SMOOTH_VARIANCE, calibrate_variance
+from parties.crypto.noise import SMOOTH_VARIANCE, calibrate_variance, calibrate_zcdp_variance
 from parties.crypto.prio3 import Prio3
 
 HOUR_S = 3600
@@ -33,6 +33,8 @@ class Task(ABC):
     shards: int = 1
     collector: ClassVar[str] = "analyst"
     """The party that relays the reports, and gets the sums."""
+    recurs: ClassVar[bool] = False
+    """Whether a device reports in every batch, and not in one only. ε then covers them all."""
 
     @abstractmethod
     def make_vdaf(self) -> Prio3[Any]: ...
@@ -46,8 +48,14 @@ class Task(ABC):
         """When the collector stops taking reports for that batch."""
         return (4 * batch + 2) * HOUR_S
 
+    def due_s(self, batch: int) -> float:
+        """When to report: the batch before has been released, and this one is open."""
+        return self.closes_s(batch) - PATIENCE_S
+
     def needed_variance(self) -> Fraction:
-        """For ε and δ, if a device is in one batch only."""
+        """In each batch, for ε and δ."""
+        if self.recurs:
+            return calibrate_zcdp_variance(self.epsilon, self.delta, self.sensitivity, self.batches)
         return calibrate_variance(self.epsilon, self.delta, self.sensitivity)
 
     @cached_property
@@ -81,9 +89,23 @@ class Task(ABC):
         """The noise that is left when one helper's part is known."""
         return math.sqrt((self.helpers - 1) * self.helper_variance)
 
+    @property
+    def total_sigma(self) -> float:
+        """All helpers' noise together, as it is in a release."""
+        return math.sqrt(self.helpers * self.helper_variance)
+
     @cached_property
     def envelope(self) -> Envelope:
         return self._make_envelope()
+
+    def envelope_for(self, batch: int) -> Envelope:
+        """A recurring report opens in its own batch only.
+
+        Otherwise the collector could save up a device's reports, and have them all added at once.
+        """
+        if not self.recurs:
+            return self.envelope
+        return replace(self.envelope, task_id=b"%b, batch %d" % (self.id, batch))
 
     def _make_envelope(self) -> Envelope:
         sizes = tuple(map(self.vdaf.input_share_size, range(self.helpers)))

@@ -12,7 +12,7 @@ async def verify_and_add(batch: Batch, keys: hpke.KeyPair, verify_key: bytes) ->
     task, vdaf = batch.task, batch.task.vdaf
     total = vdaf.agg_init()
     async for pieces in batch.lots():
-        lot = task.envelope.open(pieces, batch.helper, keys)
+        lot = task.envelope_for(batch.number).open(pieces, batch.helper, keys)
         state, own = vdaf.verify_init(
             verify_key, task.id, batch.helper, lot.ids, lot.public, lot.shares
         )

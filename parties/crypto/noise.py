@@ -11,7 +11,7 @@ from fractions import Fraction
 
 from scipy.special import log_ndtr
 
-__all__ = ["calibrate_variance", "discrete_gaussian"]
+__all__ = ["calibrate_variance", "calibrate_zcdp_variance", "discrete_gaussian", "zcdp_epsilon"]
 
 MIN_EPSILON = 1e-6
 MIN_DELTA = 1e-100
@@ -31,11 +31,7 @@ def calibrate_variance(epsilon: float, delta: float, sensitivity: float) -> Frac
     of continuous noise (Balle and Wang, 2018) carries over. The margins taken off ε and δ cover
     the factor for up to a million coordinates, and floating point.
     """
-    if not (epsilon >= MIN_EPSILON and MIN_DELTA <= delta < 1 and 0 < sensitivity < math.inf):
-        raise ValueError(
-            f"Calibration needs ε from {MIN_EPSILON} up, δ from {MIN_DELTA} to below 1 and a "
-            f"sensitivity above 0, not {epsilon}, {delta} and {sensitivity}."
-        )
+    _require_calibratable(epsilon, delta, sensitivity)
     if epsilon == math.inf:
         return Fraction(0)
     # Past the cap, floating point could not follow. More noise than asked for is safe.
@@ -47,9 +43,61 @@ def calibrate_variance(epsilon: float, delta: float, sensitivity: float) -> Frac
             too_little = middle
         else:
             enough = middle
-    # Coarse, so that the last bits of a machine's logarithm do not decide the noise.
-    mantissa, exponent = math.frexp((enough * sensitivity) ** 2)
-    return math.ceil(mantissa * 2**20) * Fraction(2) ** (exponent - 20) + SMOOTH_VARIANCE
+    return _round_up((enough * sensitivity) ** 2) + SMOOTH_VARIANCE
+
+
+def calibrate_zcdp_variance(
+    epsilon: float, delta: float, sensitivity: float, releases: int
+) -> Fraction:
+    """The σ² at which so many noisy integer vectors are (ε, δ)-differentially private together.
+
+    Each is ρ-zCDP with ρ = sensitivity² / 2σ², discrete as the noise is, and the ρ add up even if
+    a vector depends on those released before it.
+    """
+    _require_calibratable(epsilon, delta, sensitivity)
+    if releases < 1:
+        raise ValueError(f"Calibration needs at least 1 release, not {releases}.")
+    if epsilon == math.inf:
+        return Fraction(0)
+    epsilon = min(epsilon, 1e9) * (1 - 1e-9)
+    rho = _last_true(lambda rho: zcdp_epsilon(rho, delta) <= epsilon, 1e-20, 1e10)
+    return _round_up(releases * sensitivity**2 / (2 * rho))
+
+
+def zcdp_epsilon(rho: float, delta: float) -> float:
+    """The ε that ρ-zCDP gives at this δ, by the same paper's conversion of Rényi divergence."""
+    if not (rho > 0 and 0 < delta < 1):
+        raise ValueError(f"zCDP needs ρ above 0 and δ between 0 and 1, not {rho} and {delta}.")
+    if rho == math.inf:
+        return math.inf
+
+    def log_odds(gap: float) -> float:
+        return -math.log(delta) - math.log1p(gap)
+
+    # Every order α = 1 + gap gives a true bound. The least is where its derivative is zero.
+    gap = _last_true(lambda gap: rho * gap**2 <= log_odds(gap), 1e-12, 1e15)
+    return max(rho * (1 + gap) + log_odds(gap) / gap - math.log1p(1 / gap), 0)
+
+
+def _require_calibratable(epsilon: float, delta: float, sensitivity: float) -> None:
+    if not (epsilon >= MIN_EPSILON and MIN_DELTA <= delta < 1 and 0 < sensitivity < math.inf):
+        raise ValueError(
+            f"Calibration needs ε from {MIN_EPSILON} up, δ from {MIN_DELTA} to below 1 and a "
+            f"sensitivity above 0, not {epsilon}, {delta} and {sensitivity}."
+        )
+
+
+def _last_true(holds: Callable[[float], bool], low: float, high: float) -> float:
+    for _ in range(60):
+        middle = math.sqrt(low * high)
+        low, high = (middle, high) if holds(middle) else (low, middle)
+    return low
+
+
+def _round_up(variance: float) -> Fraction:
+    """Coarsely, so that the last bits of a machine's logarithm do not decide the noise."""
+    mantissa, exponent = math.frexp(variance)
+    return math.ceil(mantissa * 2**20) * Fraction(2) ** (exponent - 20)
 
 
 def gaussian_delta(epsilon: float, sigma: float) -> float:

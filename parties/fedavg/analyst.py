@@ -1,0 +1,29 @@
+"""The analyst. It keeps the model, carries the reports, and learns one noisy sum a round."""
+
+from dataclasses import dataclass
+
+from engine import Party
+from parties.aggregation import collect, relay
+from parties.fedavg.learning import Floats, apply_mean, first_model
+from parties.fedavg.task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    released: tuple[int, list[int]]
+    too_many: int
+    model: Floats
+    """At its end."""
+
+
+async def analyst(me: Party, task: Task, devices: int) -> list[Round]:
+    """Each round, send the model out, and move it by the mean of the updates that come back."""
+    model, rounds = first_model(task), []
+    for number in range(task.batches):
+        await me.send("device", f"model {number}", model)
+        too_many = await relay(me, task, ((device, 1) for device in range(devices)), number)
+        accepted, total = await collect(me, task, number)
+        model = apply_mean(task, model, accepted, total)
+        rounds.append(Round((accepted, total), too_many, model))
+        me.progress(number + 1, task.batches)
+    return rounds

@@ -1,0 +1,1 @@
+"""Least squares on rows that only devices hold."""

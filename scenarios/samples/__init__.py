@@ -1,0 +1,1 @@
+"""What the learners' scenarios know and the parties do not: the data, the truth, the scores."""
