@@ -30,7 +30,6 @@ _MAX_PREFIX = 500
     headline={
         "canaries.exposure": "Exposure, in bits",
         "max_exposure": "The most there can be",
-        "canaries.rank": "Rank",
         "candidates": "Candidates",
     },
     public="""

@@ -29,6 +29,8 @@ _STYLE: dict[str, Any] = {
     "text.color": _INK,
     "font.size": 9,
     "figure.figsize": (5.2, 3.4),
+    "figure.constrained_layout.hspace": 0.07,
+    "figure.constrained_layout.wspace": 0.05,
     "axes.prop_cycle": f"cycler(color={_COLOURS})",
     "axes.edgecolor": _RULE,
     "axes.labelcolor": _MUTED,

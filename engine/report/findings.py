@@ -66,6 +66,11 @@ def audit(result: Any) -> list[Attack]:
     return found if all(isinstance(s, int | float) and 0 <= s <= 1 for s in shares) else []
 
 
+def warnings(result: Any) -> list[str]:
+    found = at(result, "warnings") if isinstance(result, dict) else []
+    return [brief(each) for each in found if isinstance(each, str)][:_MOST_ROWS]
+
+
 def details(result: Any) -> tuple[list[tuple[str, str]], list[Table]]:
     shown_apart = "audit" if audit(result) else None
     found = [(name, value) for name, value in leaves(result) if name != shown_apart]

@@ -40,6 +40,7 @@ def run_page(record: Record, notes: Notes) -> str:
         reason=reason,
         trace=trace,
         headline=findings.headline(run["result"], notes.headline),
+        warnings=findings.warnings(run["result"]),
         audit=findings.audit(run["result"]),
         values=values,
         tables=tables,
@@ -60,7 +61,10 @@ def given_options(options: Mapping[str, Any]) -> list[tuple[str, str]]:
 def _costs(parties: Mapping[str, Any], lanes: Sequence[Lane]) -> Iterator[dict[str, Any]]:
     rows = {name: [name] for name in parties}
     if len(rows) > _MOST_COST_ROWS:
-        rows = {lane.label: lane.members for lane in lanes}
+        folded = {name: lane.label for lane in lanes for name in lane.members}
+        rows = {}
+        for name in parties:
+            rows.setdefault(folded.get(name, "those without messages"), []).append(name)
     for label, names in rows.items():
         touched = sum(parties[name]["touched"] or 0 for name in names)
         totals = {key: sum(parties[name][key] for name in names) for key in _COSTS}

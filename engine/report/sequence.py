@@ -49,6 +49,10 @@ class Block:
 
 def fold_lanes(record: Record) -> list[Lane]:
     parties = record["parties"]
+    if record["flows"] and _has_ended(record):  # Who never spoke or heard can explain nothing.
+        busy = {flow[end] for flow in record["flows"] for end in ("from", "to")}
+        busy |= {_group(name, parties) for name in record["crashed"]}
+        parties = {name: cost for name, cost in parties.items() if name in busy}
     topics, families = defaultdict(set), defaultdict(list)
     for flow in record["flows"] or ():
         topics[flow["from"]].add(flow["topic"])
@@ -68,7 +72,7 @@ def fold_lanes(record: Record) -> list[Lane]:
 
     crashed: dict[str, int] = defaultdict(int)
     for name in record["crashed"]:
-        crashed[name if name in parties else name.rpartition("-")[0]] += 1
+        crashed[_group(name, parties)] += 1
     return [
         Lane(
             _label(names),
@@ -100,13 +104,15 @@ def fold_steps(record: Record, lanes: Sequence[Lane]) -> list[Block]:
         step.rounds.add(_rounds(flow, record["parties"]))
 
     blocks: list[Block] = []
-    for step in steps:
+    # Among those that begin together, the loops come last, next to their answers.
+    for step in sorted(steps, key=lambda step: (step.start_s, round(max(step.rounds)) > 1)):
         rounds, last = round(max(step.rounds)), blocks[-1] if blocks else None
-        # A run that is cut short leaves the last round unfinished.
+        # A run that is cut short leaves its last round unfinished.
+        slack = step.rounds != {rounds} or not _has_ended(record)
         if (
             last
             and min(rounds, last.rounds) > 1
-            and abs(rounds - last.rounds) <= 1
+            and abs(rounds - last.rounds) <= slack
             and step.start_s <= max(each.end_s for each in last.steps)
         ):
             last.rounds = max(rounds, last.rounds)
@@ -124,6 +130,14 @@ def _rounds(flow: Mapping[str, Any], parties: Mapping[str, Any]) -> float:
     if "#" not in flow["topic"] or (is_to_all and flow["from"] == flow["to"]):
         return float(max(flow["messages"] // max(to_all, 1), 1))
     return float(max(flow["messages"] / max(senders, receivers, 1), 1))
+
+
+def _has_ended(record: Record) -> bool:
+    return record["status"] in ("ok", "check-failed")
+
+
+def _group(party: str, parties: Mapping[str, Any]) -> str:
+    return party if party in parties else party.rpartition("-")[0]
 
 
 def _role(name: str) -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -28,6 +29,8 @@ from engine.sweep_plan import FORMAT, MANIFEST, RESULTS, option_name
 _MOST_MEASURES, _MOST_LEAKS, _MOST_ROWS = 9, 6, 500
 _TOTALS = _BYTES, _TIME = "bytes sent", "virtual time, s"
 _LEAK = "leak: "
+_GUARD = re.compile(r"\A'(?=\s*[=+\-@])")
+"""What the table puts before text that a spreadsheet would run."""
 
 
 def sweep_page(folder: Path) -> str:
@@ -83,7 +86,11 @@ def _read(folder: Path) -> tuple[dict[str, Any], list[dict[str, str]]]:
         if manifest["format"] > FORMAT:
             raise BadInput(f"{folder} has format {manifest['format']}. It needs a newer partysim.")
         with (folder / RESULTS).open(encoding="utf-8-sig", newline="") as file:
-            rows = [row for row in csv.DictReader(file, restval="") if row["run"] and row["status"]]
+            rows = [
+                {key: _GUARD.sub("", row[key]) for key in row if key}
+                for row in csv.DictReader(file, restval="")
+                if row["run"] and row["status"]
+            ]
         return {key: manifest[key] for key in ("seed", "vary", "repeats")}, rows
     except OSError as error:
         raise BadInput(f"{error.filename}: {error.strerror}. Start the sweep again.") from None
@@ -140,13 +147,25 @@ def _sort_measures(
 def _pictures(
     varied: Sequence[str], measures: Sequence[str], points: Sequence[Point]
 ) -> Iterator[Drawing]:
+    points = [point for point in points if point.measures]
     for option in varied if measures else ():
+        moved = [each for each in measures if _moves(option, each, points)] or measures[:1]
         caption = f"Against {option}. A mark is the mean of its runs, and a bar spans them all."
-        yield draw(caption, partial(draw_curves, option, measures, points), True)
+        yield draw(caption, partial(draw_curves, option, moved, points), True)
     leaks = [name for name in measures if name.startswith(_LEAK)]
     if leaks and measures[0] not in leaks:
         caption = f"{measures[0]} against what each attack learnt, with a mark for each run."
         yield draw(caption, partial(draw_trade, measures[0], leaks, points), True)
+
+
+def _moves(option: str, measure: str, points: Sequence[Point]) -> bool:
+    """Whether the option changes it under some setting of the others."""
+    found: dict[tuple[str, ...], dict[str, set[float]]] = defaultdict(lambda: defaultdict(set))
+    for setting, measures in points:
+        if measure in measures:
+            others = tuple(value for name, value in setting.items() if name != option)
+            found[others][setting[option]].add(measures[measure])
+    return any(len({*map(frozenset, each.values())}) > 1 for each in found.values())
 
 
 def _reason(row: Mapping[str, str], runs: Mapping[str, Record], notes: Notes) -> str:
