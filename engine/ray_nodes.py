@@ -11,6 +11,7 @@ from engine.user_code import OUR_PACKAGES
 
 SILENCE_S = 30
 """A node that does not answer for so long is lost. Ray's own verdict can take over a minute."""
+_START_S = 30
 _ROLL_CALL_S = 10
 _LAST_WORDS_S = 2
 """A node's processes do not all die at the same moment."""
@@ -198,7 +199,7 @@ def _open(members: Sequence[Node], ours: tuple[str, str] | None) -> None:
 
     calls = [node.keeper.open.remote() for node in members]
     if calls:
-        ray.wait(calls, num_returns=len(calls), timeout=SILENCE_S)
+        ray.wait(calls, num_returns=len(calls), timeout=_START_S)
     for node, call in zip(members, calls, strict=True):
         # Ray lists a node for a while after its death. The run has no need of it.
         node.is_lost = not _has_succeeded(call)
