@@ -25,7 +25,7 @@ class Task(aggregation.Task):
 
     @property
     def sensitivity(self) -> float:
-        """From a row of zeros to one of the highest level, every sum moves by that level squared."""
+        """From a row of zeros to one of the highest level, each sum moves by that level squared."""
         sums = len(self.lows) + len(pairs(self.features)[0])
         return self.max_level**2 * math.sqrt(sums)
 

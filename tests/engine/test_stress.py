@@ -97,9 +97,7 @@ def test_a_delay_shrinks_to_the_least_that_matters(stress):
 )
 def test_an_abort_is_a_finding_only_where_survival_was_promised(stress, promise, least, is_found):
     server = f'if len(await me.gather("client", "ping", 5)) < {least}: raise Timeout\n    return 1'
-    found = stress(
-        server, runs=200, promise=promise and f'script.survives("client", {promise})'
-    )
+    found = stress(server, runs=200, promise=promise and f'script.survives("client", {promise})')
     assert [finding["status"] for finding in found["findings"]] == ["aborted"] * is_found
     assert found["endings"]["drop"]["aborted"]
 
