@@ -18,14 +18,28 @@ from parties.fedavg.task import Task
 from scenarios.options import refuse_given, require_range
 from scenarios.pictures.fedavg import draw_accuracy, draw_digit_weights
 from scenarios.samples.averaging import accuracy, pooled_accuracy, train_nonprivate, true_sum
-from scenarios.samples.columns import hold_out
 from scenarios.samples.examples import digits, read_examples
+from scenarios.samples.holdout import hold_out
 
 MAX_WEIGHTS = 50_000
 MAX_CELLS = 5 * 10**8
 
 
-@scenario
+@scenario(
+    headline={
+        "accuracy": "Accuracy",
+        "accuracy_nonprivate": "Accuracy without noise",
+        "epsilon_spent": "ε spent",
+    },
+    # Not the weights: with little noise, they give the true sums away.
+    public="""
+        accuracy accuracy_nonprivate accuracy_pooled accuracy_by_round epsilon_spent
+        accepted_by_round rejected report_bytes sensitivity sigma --devices --rounds --clip
+        --epsilon --delta --learning-rate --local-steps --update-bits --label --ignore --features
+        --min-batch --test-fraction --cohort
+    """,
+    public_names=True,
+)
 def fedavg(
     script: Script,
     devices: int | None = None,
@@ -51,6 +65,7 @@ def fedavg(
     helper adds noise to the sum. The analyst learns the sums, and who reported in each round.
     All rounds together are differentially private for replacing one device's examples, though the
     analyst, one helper and any devices cheat together. Nothing stops a harmful update in range.
+    A table's bounds, categories and classes, and the means that fill its blanks, count as public.
 
     Cheats for --fault: poison, out-of-range, bad-proof and replay for devices, and half-noise
     for a helper.
@@ -69,7 +84,7 @@ def fedavg(
         ignore: Columns to leave out, as A,B.
         features: Hash the table's features into so many.
         min_batch: The helpers release nothing over fewer accepted reports in a round.
-        test_fraction: The share of examples held out for scoring.
+        test_fraction: The share of each class held out for scoring.
         cohort: Devices simulated together as arrays. It changes no result.
     """
     require_range("--devices", devices, 1, 10**7)
@@ -96,7 +111,7 @@ def fedavg(
             f"{data}: {shape[0]} classes and {shape[1]} features make more than {MAX_WEIGHTS:,} "
             "weights. Leave columns out with --ignore, or hash them into fewer with --features."
         )
-    held_out = hold_out(len(examples.y), test_fraction, script.rng)
+    held_out = hold_out(len(examples.y), test_fraction, script.rng, "example", examples.y)
     train, test = examples.select(~held_out), examples.select(held_out)
     require_range("--devices", devices, 1, MAX_CELLS // shape[1])
     x, y = train.deal(devices or len(train.y), script.rng)

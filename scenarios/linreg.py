@@ -1,5 +1,6 @@
 """Least squares on rows that only devices hold."""
 
+import logging
 import math
 from functools import partial
 from pathlib import Path
@@ -12,17 +13,26 @@ from parties.aggregation import cast_helpers, cast_reporters, check_release, mak
 from parties.crypto import noise
 from parties.linreg import device
 from parties.linreg.analyst import analyst
-from parties.linreg.task import Task
+from parties.linreg.task import MAX_FEATURES, Task
 from scenarios.options import refuse_given, require_range
 from scenarios.pictures.linreg import draw_coefficients, draw_predictions
-from scenarios.samples.columns import CONSTANT, hold_out
+from scenarios.samples import CONSTANT
+from scenarios.samples.generated import generate_rows
+from scenarios.samples.holdout import hold_out
 from scenarios.samples.least_squares import fit_nonprivate, r2, true_sums
-from scenarios.samples.regression import MAX_FEATURES, generate_rows, read_rows
 
 MAX_CELLS = 2 * 10**8
 
 
-@scenario
+@scenario(
+    headline={"r2": "R²", "r2_nonprivate": "R² without privacy", "accepted": "Reports accepted"},
+    # Not the release or the coefficients: with little noise, they give the true sums away.
+    public="""
+        r2 r2_nonprivate accepted rejected report_bytes sensitivity sigma --label --ignore
+        --features --bits --epsilon --delta --min-batch --test-fraction --cohort
+    """,
+    public_names=True,
+)
 def linreg(
     script: Script,
     data: Path | None = None,
@@ -43,7 +53,8 @@ def linreg(
     between two helpers, with a proof that they are in range and agree. Each helper adds noise to
     the sums. The analyst learns those, and who reported. They are differentially private for
     replacing one row, though the analyst, one helper and any devices cheat together. Each
-    column's bounds and categories are treated as public, even when they come from --data.
+    column's bounds and categories, and the mean that fills its blanks, are treated as public,
+    even when they come from --data.
 
     Cheats for --fault: wrong-product, out-of-range, bad-proof and replay for devices, and
     half-noise for a helper.
@@ -78,8 +89,10 @@ def linreg(
         refuse_given("is for generated rows, not --data", devices=devices)
         if label is None:
             raise BadInput("--data needs --label, the column to predict.")
+        from scenarios.samples.regression import read_rows  # Slow to import.
+
         names, rows = read_rows(data, label, ignore, features)
-    held_out = hold_out(len(rows), test_fraction, script.rng)
+    held_out = hold_out(len(rows), test_fraction, script.rng, "row")
     train, test = rows[~held_out], rows[held_out]
 
     keys = make_keys(script)
@@ -108,12 +121,19 @@ def linreg(
     script.picture(
         "How far each feature moves the prediction, from its lowest value to its highest.",
         partial(draw_coefficients, names, task.spans, coefficients, nonprivate),
+        private=True,
     )
     if len(test):
         draw = partial(draw_predictions, coefficients, test)
         script.picture("The private model on held-out rows.", draw, private=True)
+    score = r2(coefficients, test)
+    if task.sigma and score is not None and score < 0:
+        logging.getLogger(__name__).warning(
+            "The fit is worse than the label's mean. Noise weighs less with more rows, fewer "
+            "features, a larger --epsilon, and no outliers to stretch the columns' bounds."
+        )
     return {
-        "r2": r2(coefficients, test),
+        "r2": score,
         "r2_nonprivate": r2(nonprivate, test),
         "feature_names": [CONSTANT, *names],
         "coefficients": coefficients,

@@ -37,6 +37,8 @@ def cast_reporters(
 
     A cohort of them runs `program(me, task=task, **its_rows)`.
     """
+    if task.shards > 1:
+        raise ValueError("`relay` is one party, so these devices need a task with shards=1.")
     size = len(next(iter(each.values())))
     script.cohorts("device", program, size, each, cohort or lot_size(task.envelope.size), task=task)
     script.cheats("device", *DEVICE_CHEATS)

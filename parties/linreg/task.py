@@ -11,6 +11,8 @@ from parties.crypto.field import Integers
 from parties.crypto.moments import Prio3Moments, pairs
 
 Floats = NDArray[np.float64]
+MAX_FEATURES = 100
+"""The products grow as its square: at 100, a report is about 100 kB."""
 
 
 @dataclass(frozen=True, kw_only=True)

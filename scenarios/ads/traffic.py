@@ -14,8 +14,10 @@ from parties.crypto.field import Integers, Mask
 from parties.pam.levels import quantise
 from parties.tables import read_table
 from parties.tables.features import encode_features
+from scenarios.samples import CONSTANT
+from scenarios.samples.columns import feature_columns
+from scenarios.samples.holdout import hold_out
 
-CONSTANT = "(constant)"
 _BLOCK_CELLS = 2**22
 _MANY_INDICATORS = 45
 
@@ -53,7 +55,7 @@ class Traffic:
 
     def split(self, fraction: float, rng: np.random.Generator) -> tuple["Traffic", "Traffic"]:
         """Hold out that share of the devices, each with all of its rows."""
-        held_out = rng.permutation(self.device_count) < round(fraction * self.device_count)
+        held_out = hold_out(self.device_count, fraction, rng, "device")
         return self.select(~held_out[self.devices]), self.select(held_out[self.devices])
 
     def select(self, rows: Mask) -> "Traffic":
@@ -82,10 +84,7 @@ def read_traffic(
                 "Each impression needs its device."
             )
         devices = pd.factorize(names)[0]
-    others = {table.column(name) for name in (label, *ignore, device) if name is not None}
-    columns = [name for name in table.columns if name not in others]
-    if not columns:
-        raise BadInput(f"{path} has no column left to learn from, besides the label.")
+    columns = feature_columns(table, label, device, *ignore)
     feature_names, values = encode_features(table, columns, features and features - 1)
     _warn_of_many_indicators(feature_names, columns)
     order = np.argsort(devices, kind="stable")

@@ -8,12 +8,14 @@ import numpy as np
 
 from engine import BadInput
 from parties.tables import Table, read_table
-from parties.tables.columns import MISSING, fold, quote
+from parties.tables.columns import fold, quote
 from parties.tables.identifiers import read_ids
 from parties.tables.kinds import notation_of, read_quantities, require_quantities
-from parties.tables.table import ZERO_FRACTION
 from parties.vertical.encoding import Encoding, Holding, Values
 from parties.vertical.scientist import Labels
+from scenarios.samples.columns import class_key, is_missing, read_classes
+
+__all__ = ["class_key", "read_holding", "read_labels", "read_new_rows"]
 
 MAX_CLASSES = 1000
 
@@ -51,35 +53,13 @@ def read_new_rows(path: Path, id_column: str, encodings: Sequence[Encoding]) -> 
 
 def read_labels(path: Path, id_column: str, label: str) -> Labels:
     table = read_table(path)
-    ids, column = read_ids(table, id_column), table.distinct(label)
-    if table.column(id_column) == column.name:
+    ids = read_ids(table, id_column)
+    if table.column(id_column) == table.column(label):
         raise BadInput(f"{quote(label)} cannot be both --id and --label.")
-    for code, value in enumerate(column.values):
-        if _is_missing(value):
-            raise column.refusal(code, "is not a label. Fill it in, or drop the row.")
-    keys = [class_key(value) for value in column.values]
-    spellings = {keys[code]: column.values[code] for code in np.argsort(column.counts, stable=True)}
-    if len(spellings) > MAX_CLASSES:
-        raise BadInput(
-            f"{path}: column {quote(column.name)} has {len(spellings):,} different labels. "
-            f"The network predicts one of at most {MAX_CLASSES:,} classes, not a quantity."
-        )
-    places = {key: place for place, key in enumerate(sorted(spellings))}
-    codes = np.array([places[key] for key in keys])[column.codes]
-    return Labels(ids, [spellings[key] for key in places], codes)
-
-
-def class_key(label: str) -> str:
-    """`Yes` is `yes`, and `1.0` is `1`."""
-    return ZERO_FRACTION.sub("", fold(label))
+    return Labels(ids, *read_classes(table, label, MAX_CLASSES))
 
 
 def _categories(table: Table, name: str) -> Values:
     column = table.distinct(name)
-    keys = ["" if _is_missing(value) else fold(value) for value in column.values]
+    keys = ["" if is_missing(value) else fold(value) for value in column.values]
     return Values(name, "category", np.array(keys, object)[column.codes])
-
-
-def _is_missing(value: str) -> bool:
-    """Among words, `none` is more often an answer than the lack of one."""
-    return value.lower() in MISSING - {"none"}

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from engine import BadInput
 from parties.crypto.field import Integers, Mask
 from parties.fedavg.learning import NO_EXAMPLE, Floats
 from parties.tables import read_table
-from parties.tables.columns import fold
+from parties.tables.columns import quote
 from parties.tables.features import encode_features
-from scenarios.samples.columns import CONSTANT, feature_columns
+from scenarios.samples import CONSTANT
+from scenarios.samples.columns import feature_columns, read_classes, split_names
 
 DIGIT_SHAPE = (8, 6)
 MAX_CLASSES = 100
@@ -39,9 +39,8 @@ class Examples:
             )
         turns = np.arange(-(-count // devices) * devices).reshape(-1, devices).T
         rows, is_dealt = rng.permutation(count)[turns % count], turns < max(count, devices)
-        return self.x[rows] * is_dealt[..., np.newaxis], np.where(
-            is_dealt, self.y[rows], NO_EXAMPLE
-        )
+        x = self.x[rows] * is_dealt[..., np.newaxis]
+        return x, np.where(is_dealt, self.y[rows], NO_EXAMPLE)
 
 
 def digits() -> Examples:
@@ -58,20 +57,12 @@ def digits() -> Examples:
 
 def read_examples(path: Path, label: str, ignore: str | None, features: int | None) -> Examples:
     table = read_table(path)
-    column = table.distinct(label)
-    if not column.present.all():
-        cause = "leaves the row without a label. Fill it in, or delete the row."
-        raise column.refusal(np.argmin(column.present), cause)
-    codes, classes = pd.factorize(np.array([fold(value) for value in column.values]), sort=True)
-    if not 2 <= len(classes) <= MAX_CLASSES:
-        raise BadInput(
-            f'{path}: --label needs 2 to {MAX_CLASSES} classes, and column "{column.name}" has '
-            f"{len(classes)}. To predict a number, use linreg."
-        )
-    spellings = [column.values[np.argmax(codes == code)] for code in range(len(classes))]
-    names, values = encode_features(table, feature_columns(table, label, ignore), features)
-    x = _with_constant(2 * values - 1)
-    return Examples([CONSTANT, *names], spellings, x, codes[column.codes])
+    classes, y = read_classes(table, label, MAX_CLASSES)
+    if len(classes) == 1:
+        raise BadInput(f"{path}: every label is {quote(classes[0])}, so there is nothing to learn.")
+    columns = feature_columns(table, label, *split_names(ignore))
+    names, values = encode_features(table, columns, features)
+    return Examples([CONSTANT, *names], classes, _with_constant(2 * values - 1), y)
 
 
 def _with_constant(x: Floats | Integers) -> Floats:

@@ -1,0 +1,24 @@
+"""Chooses what is kept back for scoring."""
+
+import numpy as np
+
+from engine import BadInput
+from parties.crypto.field import Integers, Mask
+
+
+def hold_out(
+    count: int,
+    fraction: float,
+    rng: np.random.Generator,
+    unit: str,
+    classes: Integers | None = None,
+) -> Mask:
+    """That share of so many, at random. With `classes`, the same share of each, to within one."""
+    held, ranks = round(fraction * count), rng.permutation(count)
+    if held == count:
+        raise BadInput(f"--test-fraction {fraction} leaves no {unit} to train on.")
+    if classes is None:
+        return ranks < held
+    is_held = np.zeros(count, bool)
+    is_held[np.lexsort((ranks, classes))] = np.diff(np.arange(count + 1) * held // count)
+    return is_held
