@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 from engine.environment import variables
 from engine.report.notes import Drawing
-from engine.report.svg import inert
+from engine.report.units import size
 from engine.summary import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_MOST_BYTES = 5_000_000
 _INK, _MUTED, _RULE = "#1c2430", "#5a6675", "#c5ccd6"
 _COLOURS = ["#2160c4", "#d9730d", "#15876b", "#a440a0", "#c23a3a", "#5a6675", "#3aa3d0", "#8a6d1d"]
 _STYLE: dict[str, Any] = {
@@ -55,7 +56,8 @@ def draw(caption: str, paint: Callable[["Figure"], object], is_confidential: boo
     """A picture that fails is only a picture less."""
     try:
         svg = _to_svg(paint)
-        inert(svg, "")
+        if len(svg) > _MOST_BYTES:
+            raise ValueError(f"it takes {size(len(svg))}. Draw less, or pass rasterized=True")
     except (Exception, SystemExit) as error:
         problem = f"{type(error).__name__}: {error}"
         print(printable(f'partysim: the picture "{caption}" failed: {problem}'), file=sys.stderr)

@@ -72,8 +72,8 @@ def warnings(result: Any) -> list[str]:
 
 
 def details(result: Any) -> tuple[list[tuple[str, str]], list[Table]]:
-    shown_apart = "audit" if audit(result) else None
-    found = [(name, value) for name, value in leaves(result) if name != shown_apart]
+    shown_apart = {"audit": audit(result), "warnings": warnings(result)}
+    found = [(name, value) for name, value in leaves(result) if not shown_apart.get(name)]
     values = [(n, brief(value)) for n, value in found[:_MOST_VALUES] if not _is_table(value)]
     if len(found) > _MOST_VALUES:
         values.append(("…", f"{len(found) - _MOST_VALUES:,} more are in run.json"))

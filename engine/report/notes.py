@@ -40,6 +40,8 @@ class Notes:
     headline: dict[str, str] = field(default_factory=dict)
     is_confidential: bool = False
     public: list[str] = field(default_factory=list)
+    harmless: list[str] = field(default_factory=list)
+    """Options that are not public, but whose values here tell nothing."""
     public_names: bool = False
     literals: list[str] = field(default_factory=list)
     """Text that stands in the scenario's source, and so did not come from data."""
@@ -69,7 +71,8 @@ def take_notes(
         threat_model=_SECTION.split(rest)[0].strip(),
         headline=dict(outline.headline),
         is_confidential=is_confidential,
-        public=sorted({*outline.public, *map(flag, harmless)} - {*outline.private}),
+        public=sorted({*outline.public} - {*outline.private}),
+        harmless=sorted({*map(flag, harmless)} - {*outline.private}),
         public_names=outline.public_names,
         literals=_literals(_source(scenario)) if needs_literals else [],
     )
@@ -93,7 +96,8 @@ def _in_hindsight(record: Record) -> Notes:
     read_files, name = bool(record["inputs"]), record["scenario"]
     if record["source"] is None and name in catalogue.installed_names():
         return take_notes(catalogue.find(name), [record["options"]], read_files)
-    return Notes(is_confidential=read_files)
+    # A record with flows has lost its notes, which may have called it confidential.
+    return Notes(is_confidential=read_files or record["flows"] is not None)
 
 
 def _is_harmless(parameter: inspect.Parameter, value: object) -> bool:

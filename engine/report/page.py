@@ -18,7 +18,7 @@ _ENDINGS = {
     "ok": ("good", "The run ended, and every check holds."),
     "check-failed": ("bad", "The run ended, but a check does not hold."),
     "aborted": ("warn", "The protocol refused to go on."),
-    "stalled": ("warn", "The run stalled: nobody could move."),
+    "stalled": ("warn", "The run stalled."),
     "error": ("bad", "The run failed with an error."),
     "interrupted": ("warn", "The run was interrupted."),
 }
@@ -62,6 +62,7 @@ def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
+        optimized=False,  # That would take longer than the one page that it speeds up.
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

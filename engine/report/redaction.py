@@ -42,10 +42,10 @@ class Redaction:
         for text, holds in record["checks"].items():
             name = self._requirement(text) if text in record["require"] else self._check(text)
             checks[name] = holds and checks.get(name, True)
-        kept = ("version", "scenario", "backend", "network", "status", "digest")
-        return {key: record[key] for key in (*kept, "virtual_time_s", "wall_s")} | {
-            "seed": None,
-            "inputs": {},
+        kept = ("version", "scenario", "backend", "network", "status", "virtual_time_s", "wall_s")
+        return {key: record[key] for key in kept} | {
+            "seed": LEFT_OUT,
+            "digest": LEFT_OUT,  # With a seed such as 1, it would confirm a guess at a secret.
             "options": self._some_options(record["options"]),
             "parties": parties,
             "flows": flows,
@@ -61,13 +61,13 @@ class Redaction:
         """In words, for all the records that this was applied to."""
         if not self._notes.is_confidential:
             return []
-        found = ["The seed, which gives every key and all the noise, and any file's name and hash."]
+        found = ["The seed, the digest, and each file's name and hash."]
         if self._options:
             found.append(f"The values of {', '.join(self._options)}.")
         if self._results:
             found.append(f"Of the result: {', '.join(self._results)}.")
         if count := self._notes.private_pictures:
-            found.append(f"{count} picture{'s' * (count > 1)} of raw rows or true values.")
+            found.append(f"{count} picture{'s' * (count > 1)} that may show raw rows or true values.")
         if self._has_cut_reason:
             found.append("The words of errors and aborts, which may quote data.")
         if self._aliases:
@@ -76,7 +76,8 @@ class Redaction:
         return found
 
     def shows(self, option: str) -> bool:
-        return not self._notes.is_confidential or flag(option) in self._notes.public
+        notes = self._notes
+        return not notes.is_confidential or flag(option) in notes.public + notes.harmless
 
     def fault(self, text: str) -> str:
         if not self._notes.is_confidential or text.count(":") < 2:

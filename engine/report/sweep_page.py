@@ -18,9 +18,9 @@ from engine.record import Record
 from engine.report import findings
 from engine.report.curves import Point, draw_curves, draw_trade
 from engine.report.drawing import draw
-from engine.report.notes import Drawing, Notes, read_notes
+from engine.report.notes import FILE_NAME, Drawing, Notes, read_notes
 from engine.report.page import render
-from engine.report.redaction import Redaction
+from engine.report.redaction import LEFT_OUT, Redaction
 from engine.report.run_page import given_options
 from engine.report.saved_run import read_run
 from engine.report.units import brief, clipped
@@ -39,14 +39,12 @@ def sweep_page(folder: Path) -> str:
     records = {name: read_run(path) for name, path in paths.items() if path.is_file()}
     if not records:
         raise BadInput(f"{folder} holds no finished run to report on.")
-    notes = read_notes(folder, next(iter(records.values())))
-    if any(read_notes(folder / name, run).is_confidential for name, run in records.items()):
-        notes = replace(notes, is_confidential=True)
+    varied = [option_name(text) for text in manifest["vary"]]
+    notes = _notes(folder, records, varied)
     redaction = Redaction(notes)
     runs = {name: redaction.apply(run) for name, run in records.items()}
 
-    varied = [option_name(text) for text in manifest["vary"]]
-    columns = {flag(name): _column(name, rows, redaction, notes) for name in varied}
+    columns = {flag(name): _column(name, rows, redaction) for name in varied}
     points = [
         Point(
             {name: column[place] for name, column in columns.items()},
@@ -61,7 +59,7 @@ def sweep_page(folder: Path) -> str:
         notes,
         list(_pictures(list(columns), measures, points)),
         run=first,
-        seed=None if notes.is_confidential else manifest["seed"],
+        seed=LEFT_OUT if notes.is_confidential else manifest["seed"],
         repeats=manifest["repeats"],
         left_out=redaction.left_out(),
         statuses=Counter(row["status"] for row in rows).most_common(),
@@ -98,9 +96,18 @@ def _read(folder: Path) -> tuple[dict[str, Any], list[dict[str, str]]]:
         raise BadInput(f"{folder} is not the folder of a sweep: {error}.") from None
 
 
-def _column(
-    name: str, rows: Sequence[Mapping[str, str]], redaction: Redaction, notes: Notes
-) -> list[str]:
+def _notes(folder: Path, records: Mapping[str, Record], varied: Sequence[str]) -> Notes:
+    """As strict as the strictest run's."""
+    of_runs = [read_notes(folder / name, run) for name, run in records.items()]
+    if (folder / FILE_NAME).exists():
+        notes = read_notes(folder, next(iter(records.values())))
+    else:  # It was cut short. What is harmless in one run says nothing of a varied option.
+        harmless = sorted({*of_runs[0].harmless} - {*map(flag, varied)})
+        notes = replace(of_runs[0], harmless=harmless, private_pictures=0)
+    return replace(notes, is_confidential=any(n.is_confidential for n in (notes, *of_runs)))
+
+
+def _column(name: str, rows: Sequence[Mapping[str, str]], redaction: Redaction) -> list[str]:
     """From the table, which also has the combinations that were refused."""
     key = "faults" if name == "fault" else name
     cells = [row.get(f"option.{key}", row.get(key, "")) or "none" for row in rows]
@@ -148,7 +155,7 @@ def _pictures(
     varied: Sequence[str], measures: Sequence[str], points: Sequence[Point]
 ) -> Iterator[Drawing]:
     points = [point for point in points if point.measures]
-    for option in varied if measures else ():
+    for option in (each for each in varied if len({p.setting[each] for p in points}) > 1):
         moved = [each for each in measures if _moves(option, each, points)] or measures[:1]
         caption = f"Against {option}. A mark is the mean of its runs, and a bar spans them all."
         yield draw(caption, partial(draw_curves, option, moved, points), True)

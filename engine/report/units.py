@@ -40,7 +40,8 @@ def brief(value: object, is_nested: bool = False) -> str:
             for key in list(value)[:_ITEMS_SHOWN]
         ]
         items += [f"… ({len(value):,} in all)"] * (len(value) > _ITEMS_SHOWN)
-        return f"[{', '.join(items)}]" if is_nested else ", ".join(items) or "none"
+        text = clipped(", ".join(items), _CHARACTERS_SHOWN)
+        return f"[{text}]" if is_nested else text or "none"
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int):

@@ -1,5 +1,6 @@
 """When a report is written, and where. No failure here may cost a run its record or its status."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,9 +15,8 @@ from engine.errors import BadInput
 from engine.record import REPORT_NAME, write_whole
 from engine.report.notes import Notes, read_notes, take_notes
 from engine.report.saved_run import read_run
-from engine.script import Script
+from engine.script import Picture, Script
 from engine.summary import printable
-from engine.sweep_plan import MANIFEST
 
 
 def keep_notes(
@@ -25,9 +25,9 @@ def keep_notes(
     """Comes before any drawing, so that Ctrl-C cannot leave a folder that forgets its secrets."""
     with _at_no_cost_to_the_run():
         notes = take_notes(scenario, [options], script._is_confidential)
-        private = sum(each.is_private for each in script._pictures) * notes.is_confidential
-        is_complete = private == len(script._pictures)
-        notes = replace(notes, private_pictures=private, pictures=[] if is_complete else None)
+        shown = _shown(script, notes)
+        withheld = len(script._pictures) - len(shown)
+        notes = replace(notes, private_pictures=withheld, pictures=None if shown else [])
         notes.write(folder)
         return notes
     return None
@@ -36,31 +36,36 @@ def keep_notes(
 def write_for_run(folder: Path, notes: Notes, script: Script, with_pictures: bool) -> None:
     if _is_off():
         return
-    with _at_no_cost_to_the_run():
+    with _at_no_cost_to_the_run(), _collector_paused():
         if with_pictures and notes.pictures is None:
             from engine.report.drawing import draw
 
             pictures = [
                 draw(each.caption, each.draw, notes.is_confidential)
-                for each in script._pictures
-                if not (each.is_private and notes.is_confidential)
+                for each in _shown(script, notes)
             ]
             replace(notes, pictures=pictures).write(folder)
-        write_again(folder)
+        _write_page(folder, is_sweep=False)
 
 
 def write_for_sweep(folder: Path, scenario: Scenario, runs: Iterable[Mapping[str, Any]]) -> None:
     with _at_no_cost_to_the_run():
         take_notes(scenario, runs).write(folder)
         if not _is_off() and any(folder.glob(f"*/{record.FILE_NAME}")):
-            write_again(folder)
+            _write_page(folder, is_sweep=True)
 
 
 def write_again(folder: Path) -> Path:
     """From what the folder holds, and nothing else, so that it comes out the same every time."""
+    from engine.sweep_plan import MANIFEST  # It loads the command line, which no party needs.
+
     if folder.name in (record.FILE_NAME, MANIFEST) and folder.is_file():
         folder = folder.parent
-    if (folder / MANIFEST).is_file():
+    return _write_page(folder, is_sweep=(folder / MANIFEST).is_file())
+
+
+def _write_page(folder: Path, is_sweep: bool) -> Path:
+    if is_sweep:
         from engine.report.sweep_page import sweep_page
 
         page = sweep_page(folder)
@@ -76,8 +81,27 @@ def write_again(folder: Path) -> Path:
     return folder / REPORT_NAME
 
 
+def _shown(script: Script, notes: Notes) -> list[Picture]:
+    """A scenario that declares nothing public was not written with users' data in mind."""
+    if not notes.is_confidential:
+        return script._pictures
+    return [each for each in script._pictures if notes.public and not each.is_private]
+
+
 def _is_off() -> bool:
     return os.environ.get("PARTYSIM_REPORT") == "0"
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Importing matplotlib would make it walk all that the run has loaded, and free nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @contextmanager

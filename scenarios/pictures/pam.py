@@ -40,17 +40,22 @@ def add_noise(script: Script, task: Task, released: Sequence[int], true: Sequenc
 
 
 def draw_roc(y: NDArray[Any], scores: Mapping[str, NDArray[Any]], figure: "Figure") -> None:
-    from sklearn.metrics import auc, roc_curve
-
     # On a grid, so that the picture neither grows with the rows nor has a step for each.
     axes, grid = figure.subplots(), np.linspace(0, 1, 101)
     for (name, score), style in zip(scores.items(), ("-", "--"), strict=True):
-        false, true, _ = roc_curve(y, score)
-        label = f"{name}, AUC {auc(false, true):.3f}"
+        false, true = _roc(y, score)
+        label = f"{name}, AUC {np.trapezoid(true, false):.3f}"
         axes.plot([0, *grid], [0, *np.interp(grid, false, true)], style, label=label)
     axes.plot([0, 1], [0, 1], ":", color="gray", linewidth=1, label="chance")
     axes.set(xlabel="False positive rate", ylabel="True positive rate")
     axes.legend(loc="lower right")
+
+
+def _roc(y: NDArray[Any], score: NDArray[Any]) -> NDArray[np.float64]:
+    """False and true positive rates at each threshold. scikit-learn takes a second to import."""
+    levels, ranks = np.unique(-score, return_inverse=True)
+    counts = [np.bincount(ranks[y == label] + 1, minlength=len(levels) + 1) for label in (0, 1)]
+    return np.array([each.cumsum() / each.sum() for each in counts])
 
 
 def draw_noise(spreads: Mapping[str, float], figure: "Figure") -> None:
