@@ -1,7 +1,7 @@
 """Reads a record for its report, and fills in what an older one lacks."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -73,4 +73,4 @@ def read_run(path: Path) -> Record:
         raise BadInput(f"{path}: {error.strerror}. Name the folder of a run or a sweep.") from None
     except (ValueError, KeyError, TypeError) as error:
         raise BadInput(f"{path} is not the record of a run: {error}.") from None
-    return vars(run) | {"parties": {name: vars(cost) for name, cost in run.parties.items()}}
+    return asdict(run)
