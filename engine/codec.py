@@ -1,13 +1,32 @@
 """Payloads to bytes and back: MessagePack, extended with arrays and integers of any size."""
 
 import dataclasses
-from typing import Any
+from collections.abc import Iterable
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 from msgspec.msgpack import Decoder, Encoder, Ext
 
+MAX_BYTES = 2 * 10**9
+MAX_DEPTH = 100
+_TOO_LARGE = f"A message can hold {MAX_BYTES:,} bytes. Send it in parts."
+_TOO_DEEP = f"A message can be nested {MAX_DEPTH} levels deep, and cannot hold itself."
 _ARRAY, _BIG_INT, _OBJECT_ARRAY = 1, 2, 3
+_PLAIN = frozenset({bytes, int, float, str, bool, type(None)})
+
+
+def encode_message(payload: object) -> bytes:
+    """As `encode`, within limits that are the same on every backend."""
+    try:
+        data = encode(payload)
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+    if len(data) > MAX_BYTES:
+        raise ValueError(_TOO_LARGE)
+    if len(data) > MAX_DEPTH and _is_too_deep(payload):  # Each level takes a byte.
+        raise ValueError(_TOO_DEEP)
+    return data
 
 
 def encode(payload: object) -> bytes:
@@ -19,7 +38,11 @@ def encode(payload: object) -> bytes:
 
 
 def decode(data: bytes | memoryview, as_type: Any = None) -> Any:
-    payload = _decoder.decode(data)
+    """Raises a `ValueError` for bytes that `encode` cannot have made."""
+    try:
+        payload = _unpack(_decoder, data)
+    except (msgspec.DecodeError, TypeError, OverflowError, RecursionError) as error:
+        raise ValueError(f"These bytes are not a message: {error}") from None
     if as_type is None:
         return payload
     return msgspec.convert(payload, as_type, builtin_types=(bytes,), dec_hook=_as_decoded)
@@ -28,6 +51,33 @@ def decode(data: bytes | memoryview, as_type: Any = None) -> Any:
 def wire_size(payload: object) -> int:
     """The bytes that a message with this payload takes on the wire."""
     return len(encode(payload))
+
+
+def _unpack(decoder: "Decoder[Any]", data: bytes | memoryview) -> Any:
+    # The decoder makes room for as many items as a list claims, so first see that they are there.
+    _skimmer.decode(data)
+    return decoder.decode(data)
+
+
+def _is_too_deep(payload: object) -> bool:
+    level = [payload]
+    for _ in range(MAX_DEPTH + 1):
+        if _PLAIN.issuperset(map(type, level)):
+            return False
+        level = [item for value in level for item in _items(value)]
+    return bool(level)
+
+
+def _items(value: object) -> Iterable[object]:
+    if isinstance(value, list | tuple | set | frozenset):
+        return value
+    if isinstance(value, dict):
+        return value.values()
+    if isinstance(value, np.ndarray):
+        return value.flat if value.dtype.kind == "O" else ()
+    if dataclasses.is_dataclass(value):
+        return (getattr(value, field.name) for field in dataclasses.fields(value))
+    return ()
 
 
 class _BigInt:
@@ -52,6 +102,8 @@ def _wrap_big_ints(value: object) -> object:
 def _encode_other(value: object) -> object:
     if isinstance(value, np.ndarray) and hasattr(value, "mask"):
         raise TypeError("A message cannot hold a masked array. Send its data and its mask.")
+    if isinstance(value, np.ndarray) and value.nbytes > MAX_BYTES:
+        raise ValueError(_TOO_LARGE)  # Before it is copied.
     if isinstance(value, np.ndarray) and value.dtype.kind in "biufcSUmM":
         content = np.ascontiguousarray(value).reshape(-1).view(np.uint8).data
         return Ext(_ARRAY, _encoder.encode((value.dtype.str, value.shape, content)))
@@ -73,9 +125,11 @@ def _decode_extension(code: int, data: memoryview) -> object:
     if code == _BIG_INT:
         return int.from_bytes(data, signed=True)
     if code == _OBJECT_ARRAY:
-        shape, items = decode(data)
+        shape, items = _unpack(_object_array_decoder, data)
         return np.fromiter(items, object, len(items)).reshape(shape)
-    dtype, shape, content = _array_decoder.decode(data)
+    if code != _ARRAY:
+        raise ValueError(f"These bytes are not a message: there is no extension {code}.")
+    dtype, shape, content = _unpack(_array_decoder, data)
     return np.frombuffer(content, dtype).reshape(shape).copy()
 
 
@@ -86,4 +140,7 @@ def _as_decoded(_expected: type, value: object) -> object:
 
 _encoder = Encoder(enc_hook=_encode_other)
 _decoder = Decoder(ext_hook=_decode_extension)
-_array_decoder = Decoder(tuple[str, list[int], memoryview])
+_skimmer = Decoder(msgspec.Raw)
+_Dtype = Annotated[str, msgspec.Meta(pattern=r"^[<>|][biufcSUmM][0-9]+(\[[0-9]*[a-zA-Z]+\])?\Z")]
+_array_decoder = Decoder(tuple[_Dtype, list[int], memoryview])
+_object_array_decoder = Decoder(tuple[list[int], list[Any]], ext_hook=_decode_extension)

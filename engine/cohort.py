@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from engine import randomness
 from engine.cast import Cast
 from engine.clock import NS_PER_S
-from engine.codec import decode, encode
+from engine.codec import decode, encode_message
 from engine.party import Clocked, check_topic
 from engine.requests import Receive, Send
 
@@ -66,7 +66,7 @@ class Cohort(Clocked):
         check_topic(topic)
         receiver = self._cast.party(to)
         for device, row in zip(self._chosen(devices), rows, strict=True):
-            await Send((receiver, self._ids[device], topic), self._now_ns, encode(row))
+            await Send((receiver, self._ids[device], topic), self._now_ns, encode_message(row))
 
     async def inbox(self, sender: str, topic: str) -> list[Delivery]:
         """All that has reached these devices by now from one party, by device and then in order."""

@@ -9,7 +9,7 @@ import numpy as np
 from engine import randomness
 from engine.cast import Cast
 from engine.clock import NS_PER_S, to_ns
-from engine.codec import decode, encode
+from engine.codec import decode, encode_message
 from engine.errors import Timeout
 from engine.reports import Progress
 from engine.requests import Pause, Receive, Send
@@ -93,7 +93,7 @@ class Party(Clocked):
     async def send(self, to: str, topic: str, payload: object) -> None:
         """Send to a party, or to each other member of a role."""
         check_topic(topic)
-        data = encode(payload)
+        data = encode_message(payload)
         for receiver in self._cast.resolve(to, without=self._id):
             await Send((receiver, self._id, topic), self._now_ns, data)
 

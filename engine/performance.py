@@ -1,6 +1,5 @@
 """One play, from placing the parties to their end."""
 
-import os
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -10,6 +9,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from engine.ending import Ending, Outcome, collect, conclude
+from engine.environment import usable_cores
 from engine.host import World
 from engine.local_backend import LocalBackend
 from engine.part import Part
@@ -39,7 +39,7 @@ def default_workers(settings: Settings) -> int:
     if is_spread(settings.address):
         with cluster(settings.address):
             return min(max(cpus(), 1), MAX_WORKERS)
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return usable_cores()
 
 
 def perform(

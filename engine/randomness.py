@@ -14,7 +14,7 @@ def root_key(seed: int) -> bytes:
 
 def derive(key: bytes, label: str) -> bytes:
     # Keys have one length and BLAKE2 cannot be extended, so a prefix keys it, at half the cost.
-    return blake2s(key + label.encode()).digest()
+    return blake2s(key + label.encode("utf-8", "surrogatepass")).digest()
 
 
 def stream_bytes(key: bytes, stream: bytes, draw: int, size: int) -> bytes:

@@ -241,7 +241,6 @@ def ray_backend(
 ) -> Iterator[Backend]:
     with ExitStack() as stack:
         stack.enter_context(cluster(address))
-        gc.set_threshold(20_000)  # Queued messages would otherwise set one off every 700.
         nodes = stack.enter_context(working_nodes()) if is_spread(address) else None
         shipment = Shipment([_paths_of(part) for part in parts]) if nodes else None
         sizes = [len(group.hosts) for group in world.cast.groups]

@@ -49,7 +49,7 @@ class Saved:
             return msgspec.convert(record, cls)
         except OSError as error:
             raise BadInput(f"{path}: {error.strerror}. Name the folder of a run.") from None
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise BadInput(f"{path} is not the record of a run: {error}.") from None
 
     def run_again(

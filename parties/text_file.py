@@ -30,14 +30,15 @@ def read_text(path: Path, kind: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _read_bytes(path: Path) -> bytearray:
-    content = bytearray()
+def _read_bytes(path: Path) -> bytes:
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            while block := file.read(1 << 20):
-                content += block
-                if len(content) > MAX_BYTES:
+            if file.seekable():  # Looks past the limit first, which takes no memory.
+                file.seek(MAX_BYTES)
+                if file.read(1):
                     raise BadInput(f"{path}: more than {MAX_BYTES:,} bytes. Use a part of it.")
+                file.seek(0)
+            return file.read()
     except FileNotFoundError:
         raise BadInput(f"{path}: no such file. Check the path.") from None
     except IsADirectoryError:
@@ -46,4 +47,3 @@ def _read_bytes(path: Path) -> bytearray:
         raise BadInput(f"{path}: damaged gzip data ({error}). Compress it again.") from None
     except OSError as error:
         raise BadInput(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
-    return content

@@ -8,7 +8,7 @@ import numpy as np
 from engine import BadInput, Script, scenario
 from engine.spreadsheet import write_csv
 from parties.tables import read_table
-from parties.tables.identifiers import read_ids
+from parties.tables.identifiers import MAX_IDS, read_ids
 from parties.vertical.intersection import Linkage, LinkageKind, find_shared_ids, load_kernels
 from scenarios.audits import psi as audits
 from scenarios.options import MAX_OWNERS, refuse_given, require_range
@@ -53,7 +53,7 @@ def psi(
     else:
         refuse_given("needs --owner", id=id)
         require_range("--owners", owners, 2, MAX_OWNERS)
-        require_range("--ids", ids, 1, 10**8 // (owners or 3))
+        require_range("--ids", ids, 1, min(MAX_IDS, 10**8 // (owners or 3)))
         sets = _generate(owners or 3, ids or 10_000, script.rng)
 
     names = [f"owner-{number}" for number in range(len(sets))]

@@ -12,6 +12,7 @@ Nothing checks bounds, so each kernel is private to a function that makes the sh
 
 import functools
 import hashlib
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from types import FunctionType
@@ -19,6 +20,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
 
 from parties.crypto import modular
@@ -38,13 +40,29 @@ def kernel(function: Callable[..., None]) -> Callable[..., None]:
             dispatcher = numba.njit(twin, cache=True)
         except RuntimeError:  # no folder for the cache can be written
             dispatcher = numba.njit(twin)
-        return dispatcher.compile(signature)
+        with event.install_listener("numba:compile", _Notice()):
+            return dispatcher.compile(signature)
 
     @functools.wraps(function)
     def call(*arrays: NDArray[Any]) -> None:
         compiled(*[(array.dtype, array.ndim) for array in arrays])(*arrays)
 
     return call
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Hears only of what is not in the cache."""
+
+    def on_start(self, _: object) -> None:
+        _announce()
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+@functools.cache
+def _announce() -> None:
+    logging.getLogger(__name__).warning("Compiling kernels. Later runs load them from a cache.")
 
 
 def _array_type(dtype: np.dtype[Any], ndim: int) -> Any:

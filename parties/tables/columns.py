@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from engine import BadInput
@@ -37,6 +36,8 @@ class Column:
     def __init__(
         self, path: Path, name: str, text: NDArray[np.object_], lines: NDArray[np.int64]
     ) -> None:
+        import pandas as pd  # Slow to import, and a run on generated data does without.
+
         self.path, self.name, self.lines = path, name, lines
         self.codes, distinct = pd.factorize(text)
         self.values: list[str] = distinct.tolist()

@@ -6,9 +6,14 @@ from engine import BadInput
 from parties.tables.columns import quote
 from parties.tables.table import Table
 
+MAX_IDS = 2 * 10**7
+"""Linking takes a message of 85 bytes an ID, which must stay within the limit on messages."""
+
 
 def read_ids(table: Table, column: str) -> list[str]:
     """A column in which each row has an ID of its own."""
+    if len(table) > MAX_IDS:
+        raise BadInput(f"{table.path}: more than {MAX_IDS:,} IDs. Use a part of it.")
     ids = [unicodedata.normalize("NFC", cell) for cell in table.text(column).tolist()]
     distinct = set(ids)
     if "" in distinct:

@@ -9,7 +9,6 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-import clevercsv
 import numpy as np
 from numpy.dtypes import StringDType
 from numpy.typing import NDArray
@@ -37,8 +36,12 @@ class Row(NamedTuple):
 
 
 def read_table(path: str | os.PathLike[str]) -> Table:
-    """Read a CSV file, or raise `BadInput` with the line and the cause. Every cell stays text."""
+    """Read CSV or Parquet, or raise `BadInput` with the line and the cause. Every cell is text."""
     path = Path(path)
+    if path.suffix.lower() in (".parquet", ".pq"):
+        from parties.tables.parquet import read_parquet  # Slow to import.
+
+        return read_parquet(path)
     lines = [line + "\n" for line in read_text(path, "CSV").split("\n")]
     if declared := re.fullmatch(r'"?sep=([^"])"?\1*\s*', lines[0], re.IGNORECASE):
         delimiter, lines[0] = declared[1], "\n"
@@ -59,6 +62,8 @@ def read_table(path: str | os.PathLike[str]) -> Table:
 
 
 def _detect_delimiter(lines: list[str]) -> str:
+    import clevercsv  # Slow to import, and a run on generated data does without.
+
     opening = "".join(islice(filter(str.strip, lines), SAMPLE_ROWS))[:SAMPLE_CHARACTERS]
     rows = QUOTED_CELL.sub("x", opening).strip("\n").split("\n")
     # One that the header has too beats one that only fills a column, as in "red|green|blue".

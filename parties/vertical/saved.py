@@ -1,6 +1,5 @@
 """What a party keeps of the network, and its folder: `segment.json` and `weights.npz`."""
 
-import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -54,7 +53,10 @@ class Saved:
                 return cls(msgspec.convert(fields, Description), dict(weights))
         except OSError as error:
             raise BadInput(
-                f"{error.filename}: {error.strerror}. --load takes the folder of a training run."
+                f"{error.filename or folder}: {error.strerror or error}. "
+                "--load takes the folder of a training run."
             ) from None
-        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        except BadInput:
+            raise
+        except Exception as error:  # Damage to an archive shows as any of a dozen kinds.
             raise BadInput(f"{folder} does not hold a saved segment: {error}") from None

@@ -7,6 +7,7 @@ import numpy as np
 from engine import Script
 from parties.pam.learning import Floats, fit
 from scenarios.ads.traffic import Traffic
+from scenarios.audits.scores import auc
 from scenarios.pictures.pam import add_roc
 
 _PENALTIES = (0.01, 0.1, 1, 10, 100)
@@ -24,12 +25,10 @@ def score(
             "The held-out labels are all alike, so there is no AUC."
         )
     elif len(test.y):
-        from sklearn.metrics import roc_auc_score  # Slow to import, and not always needed.
-
         nonprivate = _fit_nonprivate(train, max_level, script.rng)
         guesses = {"private": test.x @ coefficients, "not private": test.x @ nonprivate}
-        scores["auc"] = roc_auc_score(test.y, guesses["private"])
-        scores["auc_nonprivate"] = roc_auc_score(test.y, guesses["not private"])
+        scores["auc"] = auc(test.y, guesses["private"])
+        scores["auc_nonprivate"] = auc(test.y, guesses["not private"])
         add_roc(script, test.y, guesses)
     return scores
 

@@ -12,25 +12,23 @@ from numpy.typing import NDArray
 from engine import BadInput
 from parties.vertical.encoding import Holding, Values
 from parties.vertical.scientist import Labels
+from scenarios.digits import load_digits
 from scenarios.options import require_range
 
 Bytes = NDArray[np.uint8]
 Images = tuple[Bytes, Bytes, NDArray[np.bool_]]
 """Pixels, the digit in each image, and which images are for testing."""
 
+_MOST_PIXELS = 10**9
 _LACKING = 0.03
 """About this share of the images is missing from one party or another."""
 
 
 def small_digits(test_fraction: float) -> Images:
-    from sklearn.datasets import load_digits  # Slow to import, and not always needed.
-
-    digits = load_digits()
+    pixels, digits = load_digits()
     # The same in every run, so that loaded segments meet the images that they were not trained on.
-    is_test = np.random.default_rng(0).permutation(len(digits.target)) < test_fraction * len(
-        digits.target
-    )
-    return digits.images.astype(np.uint8), digits.target.astype(np.uint8), is_test
+    order = np.random.default_rng(0).permutation(len(digits))
+    return pixels, digits, order < test_fraction * len(digits)
 
 
 def mnist(folder: Path) -> Images:
@@ -75,10 +73,10 @@ def _read_idx(folder: Path, name: str, axes: int) -> Bytes:
             f"{folder} has no {name}.gz. --mnist takes the folder of MNIST's four files."
         )
     try:
-        data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-        magic, *shape = struct.unpack_from(f">{1 + axes}I", data)
-        if magic != 0x800 + axes or 0 in shape:
-            raise ValueError("it does not start as one")
-        return np.frombuffer(data, np.uint8, offset=4 + 4 * axes).reshape(shape)
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            magic, *shape = struct.unpack(f">{1 + axes}I", file.read(4 + 4 * axes))
+            if magic != 0x800 + axes or not 0 < math.prod(shape) <= _MOST_PIXELS:
+                raise ValueError(f"it does not start as one of up to {_MOST_PIXELS:,} values")
+            return np.frombuffer(file.read(math.prod(shape) + 1), np.uint8).reshape(shape)
     except (OSError, EOFError, ValueError, struct.error, zlib.error) as error:
         raise BadInput(f"{path} is not a whole IDX file: {error}.") from None

@@ -61,7 +61,9 @@ def load_segments(run: Path, make_segment: MakeSegment) -> Loaded:
     folder, rng = run if run.name == FOLDER else run / FOLDER, np.random.default_rng(0)
     scientist = Saved.read(folder / "scientist")
     about = scientist.description
-    if not about.widths or not about.classes or min(about.widths) < 1:
+    # Checked before a head of that size is built.
+    fits = sum(about.widths) <= sum(each.size for each in scientist.weights.values())
+    if not (about.widths and about.classes and min(about.widths) > 0 and fits):
         raise BadInput(f"{folder / 'scientist'} does not hold a scientist's segment.")
     owners = [Saved.read(folder / f"owner-{number}") for number in range(len(about.widths))]
     for number, saved in enumerate(owners):

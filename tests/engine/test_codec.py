@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from numpy.typing import NDArray
 
-from engine.codec import decode, encode
+from engine.codec import decode, encode, encode_message
 from engine.corruption import corrupt
 
 integers = st.integers() | st.integers(-(2**300), 2**300)
@@ -93,3 +93,27 @@ def test_the_receiver_names_a_dataclass():
 def test_what_would_arrive_as_something_else_is_refused(value):
     with pytest.raises(TypeError, match="cannot hold"):
         encode([value])
+
+
+def nested(levels, wrap):
+    payload = 1
+    for _ in range(levels):
+        payload = wrap(payload)
+    return payload
+
+
+@pytest.mark.parametrize("wrap", [lambda x: [0, x], lambda x: {"k": x}, lambda x: Inner(x, b"")])
+def test_the_limit_on_nesting(wrap):
+    assert encode_message(nested(100, wrap)) == encode(nested(100, wrap))
+    for levels in (101, 5000):
+        with pytest.raises(ValueError, match="nested 100 levels"):
+            encode_message(nested(levels, wrap))
+
+
+def test_the_limit_on_size(monkeypatch):
+    with pytest.raises(ValueError, match="2,000,000,000 bytes"):
+        encode_message([np.broadcast_to(0.0, 10**12)])
+    monkeypatch.setattr("engine.codec.MAX_BYTES", 10)
+    assert len(encode_message(bytes(8))) == 10
+    with pytest.raises(ValueError, match="Send it in parts"):
+        encode_message(bytes(9))
