@@ -6,6 +6,7 @@ does not depend on who runs when. A host may therefore pause anyone at any reque
 
 import contextlib
 import itertools
+import math
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterable
@@ -66,7 +67,7 @@ class Host:
         self._results: dict[int, object] = {}
         self._watched = part.watched
         self._mail: dict[int, Mail] = {party: {} for party in part.watched}
-        self._crashed: list[int] = []
+        self._crashed_ns: dict[int, int] = {}
         self._failure: Failure | None = None
         self._first_failure_ns: int | None = None
         self._parties_done = self._latest_ns = 0
@@ -152,7 +153,7 @@ class Host:
         wire = self._wire
         return Report(
             results,
-            self._crashed,
+            list(self._crashed_ns),
             self._failure,
             stuck,
             len(blocked),
@@ -165,8 +166,15 @@ class Host:
             wire.flows.folded,
             wire.struck,
             wire.is_touched.count(True),
-            self._mail,
+            {party: self._mail_in_life(party) for party in self._mail},
         )
+
+    def _mail_in_life(self, party: int) -> Mail:
+        last_ns = self._crashed_ns.get(party, math.inf)
+        return {
+            channel: [letter for letter in letters if letter[0] <= last_ns]
+            for channel, letters in self._mail[party].items()
+        }
 
     def _next_seat(self) -> Seat | None:
         if seat := self._paused:  # First, or it would lose its place among those who take turns.
@@ -321,7 +329,8 @@ class Host:
         self._parties_done += len(seat.ids)
         self._latest_ns = max(self._latest_ns, seat.me._now_ns)
         if self._wire.has_crashes:
-            self._crashed += filter(self._wire.note_end, seat.ids)
+            crashed = filter(self._wire.note_end, seat.ids)
+            self._crashed_ns |= dict.fromkeys(crashed, seat.me._now_ns)
         if seat.next_letters:
             for (_, sender, _), letter in seat.unread():
                 self._windows.note_read(self._host_of[sender], letter[1])

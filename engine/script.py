@@ -3,7 +3,6 @@
 import math
 import operator
 import re
-from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -11,19 +10,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from engine import randomness
-from engine.cast import Cast, Group
+from engine.cast import Cast
 from engine.clock import to_ns
 from engine.ending import Ending, Outcome
-from engine.errors import BadInput, suggest
-from engine.faults import Fault, parse_faults
+from engine.errors import BadInput
+from engine.faults import parse_faults
 from engine.host import World
-from engine.network import NETWORKS, Direction, Link, Network
+from engine.network import NETWORKS, Link
 from engine.part import Part, Program, pack
 from engine.performance import default_workers, perform
 from engine.ray_cluster import cluster
 from engine.settings import Settings
+from engine.terms import Terms
 from engine.watching import views_of, watched_parties
-from engine.wire import Conditions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -46,7 +45,6 @@ class Script:
         self._settings = settings
         self._make_out_dir = make_out_dir
         root_key = randomness.root_key(settings.seed)
-        self._faults = parse_faults(settings.faults, root_key)
         self._parties_key = randomness.derive(root_key, "parties")
         self._key = randomness.derive(root_key, "scenario")
         self._key_draws = 0
@@ -55,13 +53,10 @@ class Script:
 
         self._cast = Cast()
         self._parts: list[Part] = []
-        self._secure: list[tuple[str, str]] = []
-        self._links: list[tuple[str, str, Link]] = []
-        self._cheats: list[tuple[str, str]] = []
-        self._survives: dict[str, float] = {}
+        faults = parse_faults(settings.faults, root_key)
+        self._terms = Terms(self._cast, NETWORKS[settings.network], faults)
         self._watched: list[tuple[str, str]] = []
         self._held_open = ExitStack()
-        self._cheating: Counter[str] = Counter()
         self._warm_ups: list[tuple[Container[str], Callable[[], object]]] = []
         self._checks: dict[str, bool] = {}
         self._pictures: list[Picture] = []
@@ -116,7 +111,7 @@ class Script:
 
     def secure(self, a: str, b: str, one_way: bool = False) -> None:
         """Make a link like TLS: a damaged message is lost, and a repeat is discarded."""
-        self._secure += [(a, b)] if one_way else [(a, b), (b, a)]
+        self._terms.secure += [(a, b)] if one_way else [(a, b), (b, a)]
 
     def link(
         self,
@@ -130,11 +125,11 @@ class Script:
         if not bits_per_s >= 1:
             raise ValueError(f"A link carries at least 1 bit a second, not {bits_per_s}.")
         link = Link(to_ns(latency_s), None if bits_per_s == math.inf else round(bits_per_s))
-        self._links += [(a, b, link)] if one_way else [(a, b, link), (b, a, link)]
+        self._terms.links += [(a, b, link)] if one_way else [(a, b, link), (b, a, link)]
 
     def cheats(self, who: str, *names: str) -> None:
         """Declare the misbehaviours that a `cheat` fault may ask of a party or role."""
-        self._cheats += [(who, name) for name in names]
+        self._terms.cheats += [(who, name) for name in names]
 
     def survives(self, who: str, share: float = 1.0) -> None:
         """Promise to end `ok` if faults touch up to that share of a party or role, and nobody else.
@@ -143,7 +138,7 @@ class Script:
         """
         if not 0 <= share <= 1:
             raise ValueError(f"A share is a number from 0 to 1, not {share}.")
-        self._survives[who] = share
+        self._terms.survives[who] = share
 
     def watch(self, *who: str, topics: str = ".*") -> None:
         """Record the views of these parties or roles, on the topics that match this expression."""
@@ -177,10 +172,8 @@ class Script:
     def play(self) -> Outcome:
         """Run everyone. Returns what each party returned, by name."""
         self._require_unplayed()
-        world = World(self._cast, self._conditions(), self._parties_key)
-        cheaters = self._cheaters()
-        for who in self._survives:
-            self._groups(who)
+        world = World(self._cast, self._terms.conditions(), self._parties_key)
+        cheaters, cheating = self._terms.cheaters()
         watched = watched_parties(self._cast, self._watched)
         self._parts = [self._briefed(part, cheaters, watched) for part in self._parts]
         out_dir = self._make_out_dir()  # One that cannot be made is refused before the work.
@@ -189,7 +182,7 @@ class Script:
         if watched and self._settings.backend == "ray":  # Auditors will need it too.
             self._held_open.enter_context(cluster(self._settings.address))
         self._ending, outcome = perform(world, self._parts, self._settings, out_dir)
-        self._ending.struck += self._cheating
+        self._ending.struck += cheating
         if outcome is None:
             raise PlayStopped
         return outcome
@@ -204,9 +197,9 @@ class Script:
         views = views_of(coalition, self._cast, self._parts, self._parties_key, self._ending.mail)
         cast = Cast()
         parts = pack(cast.add_party(name), program, inputs, {"views": [views]})
-        world = World(
-            cast, Conditions(Network(NETWORKS["ideal"]), [], frozenset()), self._parties_key
-        )
+        # No party's name has a colon, so an auditor has nobody's randomness, whatever its name.
+        key = randomness.derive(self._parties_key, ":auditors")
+        world = World(cast, Terms(cast, NETWORKS["ideal"], []).conditions(), key)
         ending, outcome = perform(world, parts, self._settings, self.out_dir)
         self._ending.parties |= ending.parties
         if outcome is None:
@@ -221,7 +214,7 @@ class Script:
     def _require_played(self) -> None:
         """For when the scenario has returned."""
         if self._ending is None:
-            self._conditions()  # Refuses faults, which can have struck nobody.
+            self._terms.conditions()  # Refuses faults, which can have struck nobody.
             if self._cast.groups:
                 raise RuntimeError("The scenario cast parties, and never called script.play().")
 
@@ -253,66 +246,3 @@ class Script:
             p: topics for p, topics in watched.items() if self._cast.host_of[p] == part.host
         }
         return replace(part, cheaters=own_cheaters, warm_ups=warm_ups, watched=own_watched)
-
-    def _conditions(self) -> Conditions:
-        singled_out: set[int] = set()
-
-        def select(who: str) -> Container[int]:
-            parties = self._cast.resolve(who)
-            if len(parties) == 1:
-                singled_out.update(parties)
-            return parties if isinstance(parties, range) else frozenset(parties)
-
-        network = Network(
-            NETWORKS[self._settings.network],
-            [(Direction(select(a), select(b)), link) for a, b, link in self._links],
-            [Direction(select(a), select(b)) for a, b in self._secure],
-        )
-        faults = []
-        for fault in self._faults:
-            try:
-                faults.append((fault, select(fault.who)))
-            except ValueError as error:
-                raise BadInput(f"--fault {fault.text}: {error}") from None
-        return Conditions(network, faults, frozenset(singled_out))
-
-    def _cheaters(self) -> dict[str, set[int]]:
-        cheaters = defaultdict(set)
-        for fault in self._faults:
-            if fault.kind == "cheat":
-                self._require_declared(fault)
-                chosen = fault.cheaters(self._cast.resolve(fault.who))
-                cheaters[fault.cheat].update(chosen)
-                self._cheating[fault.text] += len(chosen)
-        return cheaters
-
-    def _groups(self, who: str) -> list[Group]:
-        groups = [group for group in self._cast.groups if who in (group.label, group.role)]
-        if not groups:
-            raise ValueError(f'script.survives: "{who}" is not a role or a party of its own.')
-        return groups
-
-    def _promise_to_survive(self) -> str | None:
-        """The promise that covers what struck in this run, if there is one."""
-        if self._ending is None or not self._survives:
-            return None
-        touched = {label: cost["touched"] for label, cost in self._ending.parties.items()}
-        uncovered = {label for label, count in touched.items() if count}
-        for who, share in self._survives.items():
-            groups = self._groups(who)
-            if sum(touched[g.label] for g in groups) <= share * sum(len(g.ids) for g in groups):
-                uncovered -= {group.label for group in groups}
-        shares = " and ".join(f"{share:.0%} of {who}" for who, share in self._survives.items())
-        return None if uncovered else f"promises to survive faults on {shares}"
-
-    def _declared_cheats(self, who: str) -> list[str]:
-        asked = set(self._cast.resolve(who))
-        return [name for by, name in self._cheats if not asked.isdisjoint(self._cast.resolve(by))]
-
-    def _require_declared(self, fault: Fault) -> None:
-        known = self._declared_cheats(fault.who)
-        if fault.cheat not in known:
-            raise BadInput(
-                f'--fault {fault.text}: the scenario declares no cheat "{fault.cheat}" for '
-                f"{fault.who}. {suggest(fault.cheat, known)}"
-            )

@@ -1,6 +1,6 @@
 """What a stress test found, as data and in words."""
 
-import json
+import enum
 import shlex
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
@@ -65,7 +65,7 @@ def _command(subject: Subject, plan: Plan) -> str:
     settings, words = subject.settings, ["partysim", "run", subject.target]
     for name, parameter in catalogue.find(subject.target).parameters.items():
         if subject.options[name] != parameter.default:
-            words += _flag(name.replace("_", "-"), plain(subject.options[name], is_option=True))
+            words += _flag(name.replace("_", "-"), subject.options[name])
     words += ["--seed", str(plan.seed), "--backend", settings.backend]
     words += _flag("workers", [settings.workers] if settings.workers else [])
     words += _flag("network", [settings.network] if settings.network != "lan" else [])
@@ -74,11 +74,20 @@ def _command(subject: Subject, plan: Plan) -> str:
 
 
 def _flag(name: str, value: object) -> Iterator[str]:
-    if isinstance(value, list):
+    if isinstance(value, list | set | frozenset):
         for item in value:
             yield from _flag(name, item)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from _flag(f"{name}.{key}", item)
     elif isinstance(value, bool):
         yield f"--{name}" if value else f"--no-{name}"
+    elif isinstance(value, tuple):
+        yield from [f"--{name}", *map(_word, value)]
     else:
-        text = json.dumps(value) if isinstance(value, dict) else str(value)
+        text = _word(value)
         yield from [f"--{name}={text}"] if text.startswith("-") else [f"--{name}", text]
+
+
+def _word(value: object) -> str:
+    return value.name.lower().replace("_", "-") if isinstance(value, enum.Enum) else str(value)

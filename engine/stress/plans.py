@@ -33,14 +33,14 @@ class _Target:
 class Planner:
     def __init__(self, script: Script, ending: Ending) -> None:
         """From a run without faults."""
-        cast, self._targets = script._cast, []
+        cast, terms, self._targets = script._cast, script._terms, []
         groups = [group for group in cast.groups if group.ids]
         for who in dict.fromkeys(name for group in groups for name in (group.label, group.role)):
             own = [group for group in groups if who in (group.label, group.role)]
             sent = (-(-ending.parties[g.label]["messages_sent"] // len(g.ids)) for g in own)
             members = len(own[0].ids) if own[0].is_crowd else 0
-            cheats = list(dict.fromkeys(script._declared_cheats(who)))
-            self._targets.append(_Target(who, members, max(sent), cheats, who in script._survives))
+            cheats = list(dict.fromkeys(terms.declared_cheats(who)))
+            self._targets.append(_Target(who, members, max(sent), cheats, who in terms.survives))
 
     def draw(self, seed: int, count: int) -> list[Plan]:
         """First each kind of fault alone on each target, and then at random."""
@@ -106,8 +106,9 @@ def _fault(target: _Target, kind: str, cheat: str, rng: np.random.Generator) -> 
     value: float
     if kind == "crash":
         # Half of them early, where a long protocol sets itself up.
-        most = max(target.messages, 1)
-        value = int(rng.integers(most) if rng.random() < 0.5 else (most + 1) ** rng.random() - 1)
+        moments = target.messages + 1  # Before each message, and after the last.
+        is_early = rng.random() < 0.5
+        value = int((moments + 1) ** rng.random() - 1 if is_early else rng.integers(moments))
     elif kind == "delay":
         value = _DELAYS_S[rng.integers(len(_DELAYS_S))]
     else:

@@ -1,5 +1,6 @@
 """One run under one plan, judged as a finding or not."""
 
+import copy
 import re
 import shutil
 import signal
@@ -16,6 +17,7 @@ from typing import Any, NamedTuple
 from engine import catalogue
 from engine.definition import Scenario
 from engine.environment import one_blas_thread
+from engine.errors import BadInput
 from engine.record import RunFolder
 from engine.rehearsal import Verdict, rehearse
 from engine.requirement import Requirement
@@ -31,7 +33,7 @@ class Plan(NamedTuple):
 class Trial(NamedTuple):
     plan: Plan
     status: str
-    """As in a record, or `hung`."""
+    """As in a record, or `hung` or `refused`."""
     reason: str | None
     is_finding: bool
 
@@ -61,7 +63,8 @@ class Subject:
         folder = RunFolder(scratch, "stress")
         script = Script(settings, folder.make)
         requirements = [Requirement.parse(text) for text in settings.require]
-        return rehearse(scenario, self.options, script, requirements, folder), script
+        options = copy.deepcopy(self.options)  # A scenario may change a list that it is given.
+        return rehearse(scenario, options, script, requirements, folder), script
 
 
 def try_plans(job: tuple[Subject, Sequence[Plan]], moved: Mapping[Path, Path]) -> list[Trial]:
@@ -75,9 +78,14 @@ def try_plans(job: tuple[Subject, Sequence[Plan]], moved: Mapping[Path, Path]) -
 
 def judge(plan: Plan, verdict: Verdict, script: Script) -> Trial:
     status, reason = verdict.status, verdict.reason
-    if status == "aborted" and (promise := script._promise_to_survive()):
+    if status != "aborted":
+        return Trial(plan, status, reason, status != "ok")
+    if failed := [name for name, holds in script._checks.items() if not holds]:
+        return Trial(plan, status, f"Does not hold: {'; '.join(failed)}\nThen: {reason}", True)
+    touched = {label: cost["touched"] for label, cost in verdict.ending.parties.items()}
+    if touched and (promise := script._terms.promise_to_survive(touched)):
         return Trial(plan, status, f"{reason}\nThe scenario {promise}.", True)
-    return Trial(plan, status, reason, status not in ("ok", "aborted"))
+    return Trial(plan, status, reason, False)
 
 
 def _try(subject: Subject, scenario: Scenario, plan: Plan, scratch: Path) -> Trial:
@@ -87,6 +95,8 @@ def _try(subject: Subject, scenario: Scenario, plan: Plan, scratch: Path) -> Tri
             verdict, script = subject.play(scenario, plan, scratch)
         if verdict.status != "interrupted":
             return judge(plan, verdict, script)
+    except BadInput as refusal:  # As when this seed casts fewer parties than the plan names.
+        return Trial(plan, "refused", str(refusal), False)
     except KeyboardInterrupt:
         pass
     finally:

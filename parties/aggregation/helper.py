@@ -34,8 +34,8 @@ async def helper(me: Party, task: Task, add_up: AddUp) -> list[Account]:
             parts = [await _subtotal(batch, add_up)]
         else:
             shards = (task.worker(me.name, shard) for shard in range(task.shards))
-            topic = f"batch {number} subtotal"
-            parts = [await me.recv(each, topic, RELEASE_WAIT_S, type=_Subtotal) for each in shards]
+            topic, wait_s = f"batch {number} subtotal", task.closes_s(number) + RELEASE_WAIT_S
+            parts = [await me.recv(each, topic, wait_s, type=_Subtotal) for each in shards]
 
         accepted = await _agree_on_batch(batch, parts)
         shares = [task.field.decode_vec(part.share) for part in parts]

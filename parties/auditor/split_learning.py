@@ -13,26 +13,38 @@ _REFINEMENTS = 10
 
 
 async def infer_labels(
-    me: Party, views: Mapping[str, View], known_rows: Rows, known_labels: Rows
+    me: Party, views: Mapping[str, View], own: Matrix, known_rows: Rows, known_labels: Rows
 ) -> Rows:
-    """An owner's guess for every shared row.
+    """An owner's guess for every shared row. `own` is its encoded columns.
 
     A row's gradient points away from its class, so the rows of a class have like directions. It
-    groups them around the known ones.
+    groups them around the known ones, unless noise has left its own columns the better clue.
     """
     (view,) = views.values()
     plan = msgspec.convert(next(view.received("plan")).payload, Plan, dec_hook=lambda _, v: v)
-    by_epoch = [_unit(each) for each in _by_epoch(view, "scientist", "gradient", plan)]
     # Each epoch weighs the same, though gradients shrink as the network learns.
-    directions = _unit(np.hstack(by_epoch))
-    classes = np.unique(known_labels)
+    gradients = np.hstack([_unit(each) for each in _by_epoch(view, "scientist", "gradient", plan)])
+    clues = max((gradients, own), key=lambda each: _hits(_unit(each[known_rows]), known_labels))
+    return group_around(clues, plan.training, known_rows, known_labels)
+
+
+def group_around(clues: Matrix, training: Rows, known_rows: Rows, known_labels: Rows) -> Rows:
+    """A label for each row, by k-means on directions, which starts from the known rows."""
+    directions, classes = _unit(clues), np.unique(known_labels)
     rows, guesses = known_rows, known_labels
     for _ in range(_REFINEMENTS):
         centres = (classes[:, np.newaxis] == guesses).astype(np.float32) @ directions[rows]
         found: Rows = classes[(directions @ _unit(centres).T).argmax(axis=1)]
         found[known_rows] = known_labels
-        rows, guesses = plan.training, found[plan.training]
+        rows, guesses = training, found[training]
     return found
+
+
+def _hits(directions: Matrix, labels: Rows) -> int:
+    """How many rows have the label of their nearest other."""
+    likeness = directions @ directions.T
+    np.fill_diagonal(likeness, -np.inf)
+    return int(np.sum(labels[likeness.argmax(axis=1)] == labels))
 
 
 async def rebuild_features(

@@ -8,7 +8,7 @@ import numpy as np
 
 from engine import BadInput
 from parties.tables.columns import Column, Floats, Stray, fold, quote
-from parties.tables.dates import date_order
+from parties.tables.dates import date_order, plain_dates
 from parties.tables.kinds import Kind, Notation, read_quantities, unit_of, units_clash
 from parties.tables.numbers import decimal_mark
 from parties.tables.table import Table
@@ -34,12 +34,8 @@ def read_alike(tables: Sequence[Table], name: str) -> list[np.ndarray]:
         _refuse_other_units(tables, name)
         return list(quantities)
     return [
-        _objects(
-            table.distinct(name),
-            each if kind == "number" else None,
-            has_numbers or bool(quantities),
-        )
-        for table, (kind, each) in zip(tables, readings, strict=True)
+        _objects(table.distinct(name), each, has_numbers or bool(quantities))
+        for table, (_, each) in zip(tables, readings, strict=True)
     ]
 
 
@@ -74,10 +70,13 @@ def _read(table: Table, name: str, tables: Sequence[Table]) -> tuple[Kind, Float
 
 
 def _objects(column: Column, numbers: Floats | None, has_numbers: bool) -> np.ndarray:
-    """Value by value: a number where it is plainly one, None where missing, else folded text."""
+    """Value by value: a plain number or date as a number, None where missing, else folded text."""
     by_code = np.full(len(column.values), np.nan)
     if numbers is not None:
         by_code[column.codes] = numbers
+    elif has_numbers:
+        is_whole = np.array([text.isdecimal() for text in column.values])  # 20240131 is a number.
+        by_code[~is_whole] = plain_dates(column)[~is_whole]
     values: list[object] = []
     for text, number, is_present in zip(
         column.values, by_code.tolist(), column.present, strict=True

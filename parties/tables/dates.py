@@ -50,6 +50,13 @@ def date_order(column: Column) -> str:
     return orders[0] if len(orders) == 1 or orders == ["dmy", "ymd"] else ""
 
 
+def plain_dates(column: Column) -> Floats:
+    """For each distinct value, its seconds if it is a date in one order only. Otherwise NaN."""
+    readings = _readings(column)
+    earliest, latest = np.fmin.reduce(readings), np.fmax.reduce(readings)
+    return np.where(earliest == latest, earliest, np.nan)
+
+
 def read_dates(column: Column, usual_order: str = "") -> Floats | None:
     """Seconds or NaN for each row, or None if the column does not hold dates."""
     readings = _readings(column)

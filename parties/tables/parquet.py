@@ -49,7 +49,9 @@ def _read_columns(path: Path, file: ParquetFile) -> dict[str, Cells]:
             text = _as_text(path, name, batch[name])
             if (size := size + (pc.sum(pc.binary_length(text)).as_py() or 0)) > MAX_BYTES:
                 raise BadInput(f"{path}: more than {MAX_BYTES:,} bytes as text. Use a part of it.")
-            blocks[name.strip()].append(np.array([*map(str.strip, text.to_pylist())], StringDType()))
+            blocks[name.strip()].append(
+                np.array([*map(str.strip, text.to_pylist())], StringDType())
+            )
     return {name: np.concatenate(own) for name, own in blocks.items()}
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from engine import Script
-from parties.auditor.split_learning import infer_labels, rebuild_features
+from parties.auditor.split_learning import group_around, infer_labels, rebuild_features
 from parties.vertical.encoding import Encoding, Holding, encode, places_of
+from parties.vertical.network import Matrix
 from parties.vertical.plan import Rows
 from parties.vertical.scientist import Labels, Trained
 from scenarios.audits.scores import Leak
@@ -36,12 +37,12 @@ def audit(
     """Auditors are told about a few training rows, at most a fifth, and scored on the others."""
     rows = script.rng.permutation(trained.plan.training)
     labels = truth.codes[places_of(trained.shared, truth.ids)]
-    leaks = list(_labels(script, list(holdings), rows, labels))
-
     inputs = {
         name: encode(encodings[name], own.rows_for(trained.shared))
         for name, own in holdings.items()
     }
+    leaks = list(_labels(script, inputs, rows, labels))
+
     known, rest = np.split(rows, [max(2, min(_KNOWN_ROWS, len(rows) // 5))])
     told = {"known_rows": known, "known": {owner: own[known] for owner, own in inputs.items()}}
     auditor = f"auditor-{len(inputs)}"
@@ -62,15 +63,20 @@ def audit(
     return {"audit": leaks}
 
 
-def _labels(script: Script, owners: Sequence[str], rows: Rows, labels: Rows) -> Iterator[Leak]:
+def _labels(
+    script: Script, inputs: Mapping[str, Matrix], rows: Rows, labels: Rows
+) -> Iterator[Leak]:
+    """Chance is what an owner guesses without any gradient."""
     by_class = (rows[labels[rows] == each] for each in np.unique(labels[rows]))
     known = np.hstack([own[: min(_KNOWN_OF_A_CLASS, len(own) // 5 + 1)] for own in by_class])
     rest = np.setdiff1d(rows, known)
-    for number, owner in enumerate(owners):
-        told = {"known_rows": known, "known_labels": labels[known]}
+    commonest = np.bincount(labels[rest], minlength=1).max()
+    for number, (owner, own) in enumerate(inputs.items()):
+        told = {"own": own, "known_rows": known, "known_labels": labels[known]}
         guesses = script.audit(f"auditor-{number}", infer_labels, [owner], **told)
         value = _share(np.sum(guesses[rest] == labels[rest]), len(rest))
-        chance = _share(np.bincount(labels[rest], minlength=1).max(), len(rest))
+        unaided = group_around(own, rows, known, labels[known])
+        chance = _share(max(np.sum(unaided[rest] == labels[rest]), commonest), len(rest))
         yield Leak("infer labels from gradients", owner, "accuracy", value, chance)
 
 

@@ -38,8 +38,13 @@ def describe(found: Findings, attack: Attack, iterations: int) -> dict[str, Any]
         result["holdout"] = breakdown(holdout.protection, estimate.baseline)
         result["leakage"] = {
             "hit_rate": holdout.protection - risk.protection,
-            "standard_error": math.hypot(_standard_error(risk), _standard_error(holdout)),
+            "standard_error": math.hypot(
+                _standard_error(risk.counted), _standard_error(holdout.counted)
+            ),
             "matched_share": risk.is_matched.mean() - holdout.is_matched.mean(),
+            "matched_share_standard_error": math.hypot(
+                _standard_error(risk.is_matched), _standard_error(holdout.is_matched)
+            ),
         }
     return result | {
         "iterations": {
@@ -88,12 +93,18 @@ def warnings(result: dict[str, Any], unshared: Sequence[str]) -> Iterator[str]:
             f"The estimate's protection, {estimate:.4f}, disagrees with the exact {exact:.4f}. "
             "Subsampling loses matches and biases it: rely on the exact value."
         )
-    leakage = result.get("leakage")
-    if leakage and leakage["hit_rate"] > max(STANDARD_ERRORS * leakage["standard_error"], 0.001):
-        yield (
-            f"The hit rate is {leakage['hit_rate']:.4f} higher on the real rows than on the "
-            "holdout: the synthetic table leaks about the rows that it was trained on."
-        )
+    gaps = (
+        ("hit rate", "hit_rate", "standard_error"),
+        ("share that is matched", "matched_share", "matched_share_standard_error"),
+    )
+    for what, key, error_key in gaps if "leakage" in result else ():
+        gap, error = result["leakage"][key], result["leakage"][error_key]
+        if gap > max(STANDARD_ERRORS * error, 0.001):
+            yield (
+                f"The {what} is {gap:.4f} higher on the real rows than on the holdout: the "
+                "synthetic table leaks about the rows that it was trained on."
+            )
+            break
 
 
 def write_row_risk(path: Path, real: Table, attack: Attack, risk: Risk) -> None:
@@ -109,6 +120,5 @@ def write_row_risk(path: Path, real: Table, attack: Attack, risk: Risk) -> None:
     write_csv(path, header + names, zip(*columns, strict=True))
 
 
-def _standard_error(risk: Risk) -> float:
-    rates = risk.counted
+def _standard_error(rates: np.ndarray) -> float:
     return float(rates.std(ddof=1)) / math.sqrt(len(rates)) if len(rates) > 1 else math.nan

@@ -35,7 +35,9 @@ def to_frames(tables: Sequence[Table], attack: Attack) -> list[pd.DataFrame]:
         if name in attack.continuous:
             columns[name] = require_quantities_alike(tables, name, "which --continuous needs")
         else:
-            columns[name] = read_alike(tables, name)
+            # A holdout has no say in how the others are read, or it could move their score.
+            holdout = read_alike(tables, name)[2:] if tables[2:] else []
+            columns[name] = [*read_alike(tables[:2], name), *holdout]
     return [
         pd.DataFrame(
             {name: pd.Series(c[place], dtype=c[place].dtype) for name, c in columns.items()}

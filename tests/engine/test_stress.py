@@ -131,3 +131,45 @@ def test_the_record_counts_what_struck_and_what_was_sent(run):
     (flow,) = record["flows"]
     assert (flow["from"], flow["to"], flow["topic"]) == ("device", "server", "reading")
     assert (flow["messages"], flow["bytes"]) == (199, record["parties"]["device"]["bytes_sent"])
+
+
+ODD = """
+import enum
+from engine import Abort, scenario
+
+class Pace(enum.Enum):
+    FAST = 1
+    VERY_SLOW = 2
+
+async def client(me):
+    await me.send("server", "ping", 1)
+    return 1
+
+async def server(me):
+    return len(await me.gather("client", "ping", 5))
+
+@scenario
+def odd(script, pair: tuple[int, int] = (1, 2), pace: Pace = Pace.FAST, seen: list[int] = [0],
+        prices: dict[str, int] | None = None):
+    seen.append(0)
+    script.crowd("client", client, int(script.rng.integers(3, 30)))
+    script.party("server", server)
+    outcome = script.play()
+    script.check("its options are its own", len(seen) == 2)
+    script.check("all who were heard live", outcome["server"] < len(outcome))
+    if outcome["server"] >= len(outcome):
+        raise Abort("too late")
+"""
+
+
+def test_a_check_that_fails_before_an_abort_after_a_last_message(partysim, tmp_path):
+    (tmp_path / "odd.py").write_text(ODD)
+    options = "--pair 3 4 --pace very-slow --prices.tea 2 --seed 1 --jobs 1 --json"
+    found = json.loads(partysim("stress", "odd.py", *options.split())[1])
+    (finding,) = found["findings"]
+    assert finding["reason"].startswith("Does not hold: all who were heard live\n")
+    assert finding["faults"][0].split(":")[::2] == ["crash", "1"]
+    assert any("refused" in counts for counts in found["endings"].values())
+    record = json.loads(partysim(*shlex.split(finding["command"])[1:], "--json")[1])
+    assert record["options"] == found["options"]
+    assert record["checks"]["all who were heard live"] is False

@@ -88,3 +88,21 @@ def test_mistakes_are_named(run):
 
     assert "auditor raised KeyError" in run(story(broken, ["left"]))["reason"]
     assert 'script.watch("right")' in run(story(add_shares, ["right"], watch=["left"]))["reason"]
+
+
+def test_a_view_ends_at_a_crash_and_an_auditor_has_nobodys_randomness(run):
+    async def look(me, views):
+        return len([*views["right"].received()]), me.random_bytes(8) == views["device-0"].replay(
+            draw
+        )
+
+    async def draw(me):
+        return me.random_bytes(8)
+
+    @scenario
+    def namesake(script):
+        story(None, [])(script)
+        return script.audit("device-0", look, ["right", "device-0"])
+
+    assert run(namesake)["result"] == [3, False]
+    assert run(namesake, faults=["crash:right:0"])["result"] == [0, False]

@@ -122,13 +122,13 @@ def test_split_training_leaks_both_ways_until_noise_drowns_it(audit):
     def values(**noise):
         leaks = audit("vertical", epochs=2, alone=False, **noise)
         assert [leak["party"] for leak in leaks] == ["owner-0", "owner-1", "scientist", "scientist"]
-        assert [leak["chance"] for leak in leaks] == pytest.approx([0.1, 0.1, 0, 0], abs=0.02)
-        return np.reshape([leak["value"] for leak in leaks], (2, 2))
+        assert [leak["chance"] for leak in leaks] == pytest.approx([0.65, 0.65, 0, 0], abs=0.1)
+        return np.reshape([leak["value"] - leak["chance"] for leak in leaks], (2, 2))
 
     labels, features = values()
-    assert (labels.min() > 0.9, features.min() > 0.5) == (True, True)
+    assert (labels.min() > 0.2, features.min() > 0.5) == (True, True)
     labels, features = values(gradient_noise=100)
-    assert (labels.max() < 0.15, features.min() > 0.5) == (True, True)
+    assert (abs(labels).max() < 0.01, features.min() > 0.5) == (True, True)
     assert values(activation_noise=100)[1].max() < 0.05
 
 

@@ -125,3 +125,19 @@ def test_ray_and_any_number_of_workers_give_the_same(run, ray_cluster):
     local, on_ray = run("disclosure", workers=3), run("disclosure", backend="ray", workers=2)
     assert local["status"] == "ok"
     assert (local["result"], local["digest"]) == (on_ray["result"], on_ray["digest"])
+
+
+def test_a_stray_in_the_holdout_moves_no_score(on_files):
+    def text(*keys):
+        return "key,ill\n" + "".join(f"{key},{ill}\n" for key, ill in zip(keys, "abc", strict=True))
+
+    days = ["2020-01-01", "2020-01-02", "2020-01-03"]
+    tables = text(*days), text(*(f"{day} 00:00:00" for day in days)), text(*days[:2], "unknown")
+    result = on_files(*tables, method="zero_cap")
+    assert result["exact"]["cap_protection"] == 0
+    assert result["holdout"]["cap_protection"] == pytest.approx(1 / 3)
+
+
+def test_a_copy_of_the_real_table_is_called_a_leak(on_files):
+    real, other = ("key,ill\n" + "".join(f"{k}{n},{n % 2}\n" for n in range(9)) for k in "ab")
+    assert "is matched is 1.0000 higher" in on_files(real, real, other)["warnings"][-1]

@@ -134,3 +134,9 @@ def test_the_release_is_the_same_with_any_number_of_shards(run, variant):
         assert (record["status"], record["result"]) == ("ok", alone["result"])
         assert record["parties"]["helper-0"]["bytes_received"] < 2000
     assert sharded[1]["parties"]["helper-1-shard"]["count"] == 5
+
+
+def test_shards_wait_out_a_long_campaign(run, variant):
+    options = {"devices": 2, "impressions": 1100, "max_impressions": 2, "features": 2}
+    record = run("pam", variant=variant, shards=2, min_batch=1, test_fraction=0, **options)
+    assert record["result"]["accepted"] == 4
