@@ -44,4 +44,4 @@ async def devices(me: Cohort, task: Task, x: Floats, y: Integers) -> Participati
 def _is_model(payload: object, task: Task) -> bool:
     if not isinstance(payload, np.ndarray):
         return False
-    return payload.shape == task.shape and payload.dtype == np.float32
+    return (payload.shape, payload.dtype) == (task.shape, np.dtype(np.float32))

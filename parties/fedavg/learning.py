@@ -49,7 +49,7 @@ def apply_mean(task: Task, model: Floats, devices: int, total: Sequence[int]) ->
     """The model, moved by the mean of the updates whose levels add up to that."""
     mean = np.array(total, float).reshape(task.shape) / (devices * task.clip_level) - 1
     # No true mean lies outside, so what does is noise.
-    return (model + task.clip * mean.clip(-1, 1)).astype(np.float32)
+    return np.asarray(model + task.clip * mean.clip(-1, 1), np.float32)
 
 
 def _levels(task: Task, clips: Floats | Integers) -> Integers:
