@@ -4,14 +4,15 @@ import io
 import logging
 import os
 import sys
-import tempfile
 import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from engine.environment import variables
+from engine.report.cache import cache_folder
 from engine.report.notes import Drawing
 from engine.report.units import size
 from engine.summary import printable
@@ -103,7 +104,7 @@ def _load_matplotlib() -> None:
     log = logging.getLogger("matplotlib")
     with ExitStack() as stack:
         if not os.environ.get("MPLCONFIGDIR") and not _has_own_settings():
-            folder = _cache() or stack.enter_context(tempfile.TemporaryDirectory())
+            folder = cache_folder("matplotlib") or stack.enter_context(TemporaryDirectory())
             stack.enter_context(variables({"MPLCONFIGDIR": folder}))
         stack.callback(log.setLevel, log.level)
         log.setLevel(logging.ERROR)
@@ -118,11 +119,3 @@ def _has_own_settings() -> bool:
         config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
         return (config / "matplotlib").is_dir() or (Path.home() / ".matplotlib").is_dir()
     return False
-
-
-def _cache() -> str | None:
-    with suppress(OSError, RuntimeError):
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "matplotlib")
-        folder.mkdir(parents=True, exist_ok=True)
-        return str(folder) if os.access(folder, os.W_OK) else None
-    return None

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from engine.report import svg, units
+from engine.report.cache import cache_folder
 from engine.report.notes import Drawing, Notes
 from engine.summary import printable
 
@@ -59,10 +60,11 @@ def _picture(drawing: Drawing, prefix: str) -> dict[str, object]:
 
 @cache
 def _environment() -> Environment:
+    compiled = cache_folder("partysim/templates")
     environment = Environment(
+        bytecode_cache=FileSystemBytecodeCache(compiled) if compiled else None,
         loader=PackageLoader(__package__),
         autoescape=True,
-        optimized=False,  # That would take longer than the one page that it speeds up.
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -67,7 +67,9 @@ class Redaction:
         if self._results:
             found.append(f"Of the result: {', '.join(self._results)}.")
         if count := self._notes.private_pictures:
-            found.append(f"{count} picture{'s' * (count > 1)} that may show raw rows or true values.")
+            found.append(
+                f"{count} picture{'s' * (count > 1)} that may show raw rows or true values."
+            )
         if self._has_cut_reason:
             found.append("The words of errors and aborts, which may quote data.")
         if self._aliases:

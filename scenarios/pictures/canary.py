@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from engine import Script
+from scenarios.pictures.frame import framed, legend_above
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,7 +30,7 @@ def add_exposure(script: Script, canaries: Sequence[Mapping[str, Any]], most: fl
 def draw_exposure(
     insertions: Sequence[int] | None, exposures: Sequence[float], most: float, figure: "Figure"
 ) -> None:
-    axes = figure.subplots()
+    axes = framed(figure)
     places = insertions or range(1, len(exposures) + 1)
     points = sorted(zip(places, exposures, strict=True))
     axes.plot(*zip(*points, strict=True), "o-" if insertions else "o", label="canaries", zorder=3)
@@ -43,4 +44,4 @@ def draw_exposure(
         axes.set_xticks(ticks, map(str, ticks))
     axes.set(xlabel="Insertions" if insertions else "Secret", ylabel="Exposure, in bits")
     axes.set_ylim(-0.04 * most, 1.06 * max(most, 1))
-    figure.legend(loc="outside upper center", ncols=3)
+    legend_above(figure)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from engine import Script
+from scenarios.pictures.frame import framed, legend_above
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,18 +36,18 @@ def draw_convergence(protections: Sequence[float], exact: float, figure: "Figure
     spreads = np.maximum((values**2).cumsum() / counts - means**2, 0)
     margins = 2 * np.sqrt(spreads / np.maximum(counts - 1, 1))
     shown = np.unique(np.linspace(0, len(values) - 1, _MOST_POINTS).astype(int))
-    axes, later = figure.subplots(), shown[1:]
+    axes, later = framed(figure), shown[1:]
     axes.plot(counts[shown], means[shown], label="mean so far")
     axes.fill_between(counts[later], (means - margins)[later], (means + margins)[later], alpha=0.12)
     axes.plot(counts[shown], values[shown], ".", color="gray", label="one sample")
     axes.axhline(exact, color="C1", linestyle="--", label="exact")
     axes.set(xlabel="Iteration", ylabel="Protection")
     axes.locator_params("x", integer=True, min_n_ticks=1)
-    figure.legend(loc="outside upper center", ncols=3)
+    legend_above(figure)
 
 
 def draw_row_risk(counts: Sequence[int], figure: "Figure") -> None:
-    axes, width = figure.subplots(), 1 / len(counts)
+    axes, width = framed(figure), 1 / len(counts)
     bars = axes.bar((np.arange(len(counts)) + 0.5) * width, counts, 0.92 * width)
     axes.bar_label(bars, [f"{count:,}" for count in counts], padding=2, fontsize=8)
     axes.set(xlabel="Hit rate", ylabel="Rows", xlim=(0, 1), ymargin=0.1)

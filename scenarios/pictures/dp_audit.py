@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from scenarios.pictures.frame import framed
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -12,7 +14,7 @@ if TYPE_CHECKING:
 def draw_releases(
     figure: "Figure", absent: NDArray[np.float64], present: NDArray[np.float64]
 ) -> None:
-    axes, edges = figure.subplots(), np.histogram_bin_edges(np.r_[absent, present], 40)
+    axes, edges = framed(figure), np.histogram_bin_edges(np.r_[absent, present], 40)
     for y, scores in enumerate((absent, present)):
         axes.stairs(np.histogram(scores, edges)[0], edges, label=f"y = {y}", linewidth=1.5)
     axes.set(xlabel="Mean of the release, in units of y", ylabel="Batches")

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from engine import Script
 from parties.pam.task import Task
+from scenarios.pictures.frame import framed, legend_above
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,7 +34,7 @@ def add_noise(script: Script, task: Task, released: Sequence[int], true: Sequenc
             partial(draw_noise, {name: each / task.max_level for name, each in spreads.items()}),
         )
     script.picture(
-        "The released sums beside the true ones, and the noise that was drawn",
+        "The released sums beside the true ones. The difference is the noise that was drawn",
         partial(draw_sums, released, true, task.max_level),
         private=True,
     )
@@ -41,7 +42,7 @@ def add_noise(script: Script, task: Task, released: Sequence[int], true: Sequenc
 
 def draw_roc(y: NDArray[Any], scores: Mapping[str, NDArray[Any]], figure: "Figure") -> None:
     # On a grid, so that the picture neither grows with the rows nor has a step for each.
-    axes, grid = figure.subplots(), np.linspace(0, 1, 101)
+    axes, grid = framed(figure), np.linspace(0, 1, 101)
     for (name, score), style in zip(scores.items(), ("-", "--"), strict=True):
         false, true = _roc(y, score)
         label = f"{name}, AUC {np.trapezoid(true, false):.3f}"
@@ -59,7 +60,7 @@ def _roc(y: NDArray[Any], score: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def draw_noise(spreads: Mapping[str, float], figure: "Figure") -> None:
-    axes, x = figure.subplots(), np.linspace(-4, 4, 161) * max(spreads.values())
+    axes, x = framed(figure), np.linspace(-4, 4, 161) * max(spreads.values())
     for name, sigma in spreads.items():
         density = np.exp(-((x / sigma) ** 2) / 2) / (sigma * math.sqrt(2 * math.pi))
         axes.plot(x, density, label=f"{name}, σ = {sigma:,.1f}")
@@ -73,15 +74,9 @@ def draw_sums(
     released: Sequence[int], true: Sequence[int], max_level: int, figure: "Figure"
 ) -> None:
     figure.set_size_inches(10.6, 2.7)
-    sums, noise = figure.subplots(1, 2)
-    noisy, exact = (np.array(each, float) / max_level for each in (released, true))
-    shown = np.arange(min(len(true), _FEATURES_SHOWN))
-    sums.bar(shown - 0.2, noisy[shown], 0.4, label="released")
-    sums.bar(shown + 0.2, exact[shown], 0.4, label="true")
-    sums.set(ylabel="Σ y·x")
-    sums.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
-    noise.bar(shown, (noisy - exact)[shown], 0.6, color="C2")
-    noise.set(ylabel="Released less true")
-    for axes in (sums, noise):
-        part = f" (the first {len(shown)} of {len(true):,})" if len(shown) < len(true) else ""
-        axes.set(xlabel=f"Feature{part}", xticks=shown[:: math.ceil(len(shown) / 10)])
+    axes, shown = framed(figure), np.arange(min(len(true), _FEATURES_SHOWN))
+    for label, sums, aside in (("released", released, -0.2), ("true", true, 0.2)):
+        axes.bar(shown + aside, np.array(sums, float)[shown] / max_level, 0.4, label=label)
+    part = f" (the first {len(shown)} of {len(true):,})" if len(shown) < len(true) else ""
+    axes.set(xlabel=f"Feature{part}", ylabel="Σ y·x", xticks=shown[:: math.ceil(len(shown) / 10)])
+    legend_above(figure)

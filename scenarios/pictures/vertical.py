@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from engine import Script
+from scenarios.pictures.frame import framed, legend_above
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,7 +23,7 @@ def add_learning(
 
 
 def draw_learning(curve: Sequence[float], alone: Mapping[str, float], figure: "Figure") -> None:
-    axes, marker = figure.subplots(), "o" if len(curve) <= 40 else ""
+    axes, marker = framed(figure), "o" if len(curve) <= 40 else ""
     axes.plot(range(1, len(curve) + 1), curve, marker=marker, label="all owners together")
     if len(alone) > _OWNERS_NAMED:
         least, most = min(alone.values()), max(alone.values())
@@ -33,4 +34,4 @@ def draw_learning(curve: Sequence[float], alone: Mapping[str, float], figure: "F
             axes.axhline(reached, color=f"C{number}", linestyle="--", linewidth=1.2, label=label)
     axes.set(xlabel="Epoch", ylabel="Accuracy", xlim=(0.5, len(curve) + 0.5))
     axes.locator_params("x", integer=True, min_n_ticks=1)
-    figure.legend(loc="outside upper center", ncols=3)
+    legend_above(figure)
