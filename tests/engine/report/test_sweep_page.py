@@ -1,0 +1,42 @@
+import pytest
+
+from engine import Abort, scenario
+from tests.engine.report.pages import page_in
+
+
+@scenario
+def squares(script, side: int = 1, unit: str = "m"):
+    if side < 0:
+        raise Abort("no such square")
+    return {"area": side**2, "corners": 4}
+
+
+@pytest.fixture
+def sweep(partysim, tmp_path):
+    def sweep(*arguments):
+        partysim("sweep", f"{__file__}:squares", *arguments, "--backend", "local", "--out", "out")
+        return page_in(tmp_path / "out")
+
+    return sweep
+
+
+def test_a_sweep_has_curves_and_a_table_of_what_changes(sweep, partysim, tmp_path):
+    page = sweep("--vary", "side=-1,2,3", "--repeats", 2)
+    assert "2 of 6 runs did not end well" in page["verdict"]
+    assert "no such square" in page["verdict"]
+    assert "area Against --side" in page["curves"]
+    assert "side Runs area -1 2 aborted – 2 2 ok 4 3 2 ok 9" in page["table"]
+    assert "corners 4" in page["setting"]
+    (tmp_path / "out" / "report.html").unlink()
+    partysim("report", "out")
+    assert page_in(tmp_path / "out").source == page.source
+
+
+def test_an_option_with_one_value_left_gets_no_curve(sweep):
+    curves = sweep("--vary", "side=-1,2", "--vary", "unit=m,$x^$<b>")["curves"]
+    assert "Against --side" not in curves
+    assert "m $x^$<b> --unit" in curves
+
+
+def test_a_sweep_in_which_no_run_ends_well_gets_a_page(sweep):
+    assert "2 of 2 runs did not end well" in sweep("--vary", "side=-1,-2")["verdict"]
