@@ -50,6 +50,7 @@ def test_it_gets_a_report_without_its_source_being_run(report_on, tmp_path):
     assert "accepted 3 true_sum 24681357" in page["result"]
     assert "older than the diagram" in page["messages"]
     assert "drop:device:0.5 not recorded" in page["faults"]
+    assert "Struck by faults" not in page["costs"]
     assert "987654321" in page["setting"]
     assert not (tmp_path / "ran").exists()
 

@@ -104,6 +104,7 @@ def test_many_parties_fold_into_few_lanes(report):
 def test_faults_say_how_often_they_struck(report):
     page = report(poll, faults=["delay:device:1", "drop:server:0"])
     assert page["faults"] == "Faults delay:device:1 60 messages delayed drop:server:0 never struck"
+    assert "Struck by faults" in page["costs"]
 
 
 @pytest.mark.parametrize(
