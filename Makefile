@@ -4,13 +4,16 @@ BIN := .venv/bin
 # Where the checkout has a network sandbox beside it and can use it, Ray runs inside.
 SANDBOX ?= $(shell [ "$$(id -u)" = 0 ] && command -v ip >/dev/null && ls ../shared/bin/loopback-only 2>/dev/null)
 
-.PHONY: demo test lint bench stress variants setup
+.PHONY: demo test test-slow lint bench stress variants setup
 
 demo: setup
 	$(SANDBOX) $(BIN)/partysim run pam --devices 10000 --features 16
 
 test: setup
-	$(SANDBOX) $(BIN)/pytest -q -n 2 --dist loadfile
+	$(SANDBOX) $(BIN)/pytest -q -n 2 --dist loadfile -m 'not slow'
+
+test-slow: setup
+	$(SANDBOX) $(BIN)/pytest -q -m slow
 
 lint: setup
 	$(BIN)/ruff check .

@@ -13,41 +13,51 @@ import psutil
 
 from benchmarks.unit import unit_samples
 
+PARTYSIM = str(Path(sys.executable).with_name("partysim"))
+
 
 class Measured(NamedTuple):
     record: dict[str, Any]
     wall_s: float
-    peak_bytes: int
+    peak_gb: float
     """Proportional set sizes, summed, so that a shared page counts once."""
     unit_s: float
 
     @property
-    def cpu_s(self) -> float:
-        return float(sum(party["cpu_s"] for party in self.record["parties"].values()))
+    def result(self) -> Any:
+        return self.record["result"]
+
+    @property
+    def units(self) -> float:
+        """The CPU of all parties."""
+        return float(sum(party["cpu_s"] for party in self.record["parties"].values())) / self.unit_s
 
 
-def measure(*arguments: object) -> Measured:
+def measure(
+    scenario: str | Path, *flags: str, status: str = "ok", weigh: bool = False, **options: object
+) -> Measured:
+    """Memory is watched only with `weigh`, since that takes some of the cores' time."""
     with tempfile.TemporaryDirectory() as out, unit_samples() as samples:
-        partysim = str(Path(sys.executable).with_name("partysim"))
-        command = [partysim, "run", *map(str, arguments), "--seed", "1", "--out", out]
+        options = {"seed": 1, "out": out} | options
+        words = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+        command = [PARTYSIM, "run", str(scenario), *flags, *words]
         started_s, peak = time.perf_counter(), 0
-        process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        while True:
-            try:
-                process.wait(0.2 if time.perf_counter() - started_s < 20 else 1)
-                break
-            except psutil.TimeoutExpired:
-                peak = max(peak, _memory_bytes(process))
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        while weigh and process.poll() is None:
+            peak = max(peak, _memory_bytes(process.pid))
+            time.sleep(0.2 if time.perf_counter() - started_s < 20 else 1)
+        process.wait()
         wall_s = time.perf_counter() - started_s
         record = json.loads(Path(out, "run.json").read_text())
-    if record["status"] != "ok":
-        raise AssertionError(record["reason"])
-    return Measured(record, wall_s, peak, samples.mean_s())
+    if record["status"] != status:
+        raise AssertionError(f"{command}: {record['status']}. {record['reason']}")
+    return Measured(record, wall_s, peak / 1e9, samples.mean_s())
 
 
-def _memory_bytes(process: psutil.Process) -> int:
+def _memory_bytes(pid: int) -> int:
     total = 0
     with contextlib.suppress(psutil.Error):
+        process = psutil.Process(pid)
         for each in (process, *process.children(recursive=True)):
             with contextlib.suppress(psutil.Error):
                 total += each.memory_full_info().pss

@@ -20,52 +20,55 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks.table import DATA, ROOT, Row, judged
 from parties.disclosure import DisclosureProtection
 
-ROOT = Path(__file__).resolve().parents[1]
-ADULT = ROOT.parent / "shared" / "data" / "adult"
-NO_PEER = (
-    "needs SDMetrics: `python -m venv peer && peer/bin/pip install sdmetrics==0.32.0`, "
-    "then set `SDMETRICS_PYTHON=peer/bin/python`"
-)
+ADULT = DATA / "adult"
 
 
-def rows() -> Iterator[tuple[str, str, str]]:
+def rows() -> Iterator[Row]:
     peer = os.environ.get("SDMETRICS_PYTHON", sys.executable)
-    for method in ("cap", "zero_cap", "generalized_cap") if ADULT.exists() else ():
-        found = _apart(peer, "adult", method)
-        yield (
-            f"Adult, 10,000 rows a side, `{method}`",
-            "within 1e-9 of SDMetrics, and ≥ 1,000 × as fast",
-            f"within {found['error']:.0e}, {found['peer_s'] / found['own_s']:,.0f} × "
-            f"({1e3 * found['own_s']:.1f} ms against {found['peer_s']:.1f} s)"
-            if found
-            else NO_PEER,
+    for method in ("cap", "zero_cap", "generalized_cap"):
+        small, large = (_apart(peer, "adult", method, size) for size in (1000, 10_000))
+        usual, tenfold = (
+            f"{1e3 * each['own_s']:.1f} ms, {each['peer_s'] / each['own_s']:,.0f} ×, "
+            f"within {each['error']:.0e}"
+            for each in (small, large)
         )
-    for method, size, shape, target in (
-        ("cap", 10**7, "census", "≤ 10 s and 3 GB"),
-        ("cap", 10**7, "sparse", "≤ 10 s and 3 GB"),
-        ("generalized_cap", 10**6, "census", "≤ 10 s"),
-        ("generalized_cap", 10**6, "sparse", "≤ 10 s"),
-        ("generalized_cap", 10**6, "scattered", "≤ 10 s"),
-        ("generalized_cap", 30_000, "wide", ""),
+        yield Row(
+            f"Adult, 1,000 rows a side, `{method}`",
+            "Tenfold: ≥ 1,000 × as fast, within 1e-9",
+            usual,
+            judged(tenfold, large["peer_s"] >= 1000 * large["own_s"] and large["error"] <= 1e-9),
+            f"SDMetrics: {small['peer_s']:.1f} s, and {large['peer_s']:.0f} s",
+        )
+    for method, size, shape in (
+        ("cap", 10**6, "census"),
+        ("cap", 10**6, "sparse"),
+        ("generalized_cap", 10**5, "census"),
+        ("generalized_cap", 10**5, "sparse"),
+        ("generalized_cap", 10**5, "scattered"),
     ):
-        found = _apart(sys.executable, "large", method, size, shape)
-        yield (
+        small, large = (
+            _apart(sys.executable, "large", method, n, shape) for n in (size, 10 * size)
+        )
+        usual, tenfold = (f"{e['own_s']:.1f} s, {e['peak_gb']:.2f} GB" for e in (small, large))
+        yield Row(
             f"`{method}`, {size:,} rows a side, {shape}",
-            target,
-            f"{found['own_s']:.1f} s and {found['peak_bytes'] / 1e9:.2f} GB; "
-            f"{found['own_s'] / found['grouping_s']:.1f} × pandas' grouping of the same keys",
+            "Tenfold: ≤ 10 s, 3 GB",
+            usual,
+            judged(tenfold, large["own_s"] <= 10 and large["peak_gb"] <= 3),
+            f"pandas' grouping: {small['grouping_s']:.1f} s, and {large['grouping_s']:.1f} s",
         )
 
 
-def adult(method: str) -> dict[str, float]:
+def adult(method: str, size: int) -> dict[str, float]:
     try:
         peer = importlib.import_module("sdmetrics.single_table").DisclosureProtection
     except ModuleNotFoundError:
-        return {}
+        sys.exit("Install sdmetrics, or name a Python that has it in SDMETRICS_PYTHON.")
     tables = [
-        pd.read_csv(ADULT / name, nrows=10_000) for name in ("adult.csv", "adult_ctgan_10k.csv")
+        pd.read_csv(ADULT / name, nrows=size) for name in ("adult.csv", "adult_ctgan_10k.csv")
     ]
     known = ["age", "sex", "race", "education", "occupation"]
     arguments: tuple[Any, ...] = (*tables, known, ["income"], method, ["age"])
@@ -85,9 +88,9 @@ def large(method: str, size: int, shape: str) -> dict[str, float]:
     own_s, _ = _timed(
         lambda: DisclosureProtection.compute(tables[0], tables[1], known, "secret", method, binned)
     )
-    peak_bytes = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak_gb = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
     grouping_s, _ = _timed(lambda: [table.groupby(known, sort=False).ngroup() for table in tables])
-    return {"own_s": own_s, "peak_bytes": peak_bytes, "grouping_s": grouping_s}
+    return {"own_s": own_s, "peak_gb": peak_gb, "grouping_s": grouping_s}
 
 
 def _table(rng: np.random.Generator, size: int, shape: str) -> pd.DataFrame:
@@ -99,8 +102,8 @@ def _table(rng: np.random.Generator, size: int, shape: str) -> pd.DataFrame:
         known |= {"sex": text(2), "education": text(16), "job": text(15)}
     else:
         # Hardly any row has an equal, so nearly all need their nearest.
-        width, values = {"sparse": (5, 100), "scattered": (5, 10**6), "wide": (30, 4)}[shape]
-        known = {f"known {n}": rng.integers(values, size=size) for n in range(width)}
+        values = 100 if shape == "sparse" else 10**6
+        known = {f"known {n}": rng.integers(values, size=size) for n in range(5)}
     return pd.DataFrame(known | {"secret": text(5)}, copy=False)
 
 

@@ -1,16 +1,14 @@
 """Draws docs/leakage.svg: what noise in split training costs and buys, on MNIST's halves."""
 
-from pathlib import Path
-
 import matplotlib
 from matplotlib.figure import Figure
 
-from benchmarks.runs import run
+from benchmarks.command import measure
+from benchmarks.table import DATA, ROOT
 
-ROOT = Path(__file__).resolve().parents[1]
 PANELS = {
-    "gradient_noise": ("Labels that an owner infers", "accuracy", (0, 3, 10, 20, 50)),
-    "activation_noise": ("R² of the features that the scientist rebuilds", "R²", (0, 1, 2, 4, 8)),
+    "gradient-noise": ("Labels that an owner infers", "accuracy", (0, 3, 10, 20, 50)),
+    "activation-noise": ("R² of the features that the scientist rebuilds", "R²", (0, 1, 2, 4, 8)),
 }
 
 if __name__ == "__main__":
@@ -19,15 +17,14 @@ if __name__ == "__main__":
         title, metric, strengths = panel
         points = []
         for strength in strengths:
-            options = {"epochs": 3, "alone": False, "audit": True, option: strength}
-            mnist = ROOT.parent / "shared" / "data" / "mnist"
-            result = run("vertical", mnist=mnist, backend="local", seed=1, **options)["result"]
+            flags = f"--{option} {strength} --epochs 3 --no-alone --audit".split()
+            result = measure("vertical", *flags, mnist=DATA / "mnist", backend="local").result
             leak = max(each["value"] for each in result["audit"] if each["metric"] == metric)
             print(f"{option} {strength}: accuracy {result['accuracy']:.3f}, leak {leak:.3f}")
             points.append((leak, result["accuracy"]))
             axes.annotate(str(strength), points[-1], xytext=(4, -12), textcoords="offset points")
         axes.plot(*zip(*points, strict=True), marker="o")
-        axes.set(title="--" + option.replace("_", "-"), xlabel=title, ylabel="Accuracy")
+        axes.set(title=f"--{option}", xlabel=title, ylabel="Accuracy")
         axes.margins(0.12)
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "partysim"}):
         figure.savefig(ROOT / "docs" / "leakage.svg", metadata={"Date": None, "Creator": None})

@@ -8,8 +8,7 @@ import numpy as np
 from benchmarks.unit import exchange_s
 from parties.crypto.prio3 import Prio3SumVec
 
-REPORTS = 1000
-ROUNDS = 7
+_ROUNDS = 5
 
 
 def report_s(length: int, reports: int) -> float:
@@ -38,16 +37,11 @@ def report_s(length: int, reports: int) -> float:
     return elapsed_s / reports
 
 
-def units_per_report(length: int) -> float:
+def units_per_report(length: int, reports: int) -> float:
     """The median over rounds, each set against the unit as timed just before and after it."""
     report_s(length, reports=1)  # compile, or load the cache
     ratios = []
-    for _ in range(ROUNDS):
-        before_s, cost_s, after_s = exchange_s(500), report_s(length, REPORTS), exchange_s(500)
+    for _ in range(_ROUNDS):
+        before_s, cost_s, after_s = exchange_s(500), report_s(length, reports), exchange_s(500)
         ratios.append(2 * cost_s / (before_s + after_s))
     return statistics.median(ratios)
-
-
-if __name__ == "__main__":
-    for length in (32, 256):
-        print(f"Prio3SumVec, length {length}: {units_per_report(length):.2f} units a report")

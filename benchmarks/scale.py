@@ -1,35 +1,62 @@
-"""A million devices, and the stress tester's pace."""
+"""The engine's pace, the stress tester's, and PAM up to a million devices."""
 
 import json
+import statistics
 import subprocess
-import sys
 from collections.abc import Iterator
-from pathlib import Path
 
-from benchmarks.command import measure
-from benchmarks.runs import TOTAL
+from benchmarks.command import PARTYSIM, Measured, measure
+from benchmarks.table import ROOT, Row, judged
 
-ROUND_TRIP = Path(__file__).with_name("round_trip.py")
-MILLION = 10**6
+TOTAL, ROUND_TRIP = ROOT / "examples" / "total.py", ROOT / "benchmarks" / "round_trip.py"
+SIZES = 10**5, 10**6
 
 
-def rows() -> Iterator[tuple[str, str, str]]:
-    options = ["pam", "--features", 32, "--test-fraction", 0, "--devices"]
-    small, large = (measure(*options, devices) for devices in (MILLION // 10, MILLION))
-    units = large.wall_s / MILLION * 2 / large.unit_s
-    measured = f"{large.wall_s:.0f} s, {units:.1f} units of both cores a device"
-    yield "`pam`, a million devices, k = 32", "≤ 360 s, or 18.5 units", measured
-    yield "Its peak memory", "≤ 3 GB", f"{large.peak_bytes / 1e9:.2f}"
-    ratio = (large.cpu_s / large.unit_s) / (10 * small.cpu_s / small.unit_s)
-    yield "Its CPU a device, against that at 100,000", "≤ 1.5 ×", f"{ratio:.2f}"
-    for what, file, target in (
-        ("`examples/total.py`, a million coroutines", TOTAL, "≤ 45 s, 1.5 GB"),
-        ("A million that all wait for a reply", ROUND_TRIP, "≤ 120 s, 4 GB"),
-    ):
-        run = measure(file, "--devices", MILLION)
-        yield what, target, f"{run.wall_s:.0f} s, {run.peak_bytes / 1e9:.2f} GB"
+def engine_rows() -> Iterator[Row]:
+    plays = [measure(TOTAL, devices=SIZES[0], seed=seed) for seed in range(3)]
+    pace = SIZES[0] / statistics.median(run.record["play_wall_s"] for run in plays)
+    small, large = (measure(TOTAL, devices=size, weigh=True) for size in SIZES)
+    yield Row(
+        "`examples/total.py`, 100,000 devices, in play",
+        "≥ 30,000 a second",
+        judged(f"{pace:,.0f}", pace >= 30_000),
+        f"{SIZES[1] / large.record['play_wall_s']:,.0f}",
+        "Flower's simulation, stated: about 100",
+    )
+    yield _whole_run("The same, with Ray's start and stop", small, large, 45, 1.5)
+    small, large = (measure(ROUND_TRIP, devices=size, weigh=True) for size in SIZES)
+    yield _whole_run("100,000 that all wait for a reply", small, large, 120, 4)
+    few, many = _stress_pace(100, 4000), _stress_pace(1000, 400)
+    what, usual = "`stress` of that example, 100 devices", judged(f"{few:.0f}", few >= 200)
+    yield Row(what, "≥ 200 runs a second", usual, f"{many:.0f}")
 
-    flags = ["--devices", "100", "--runs", "4000", "--seed", "1", "--json"]
-    command = [str(Path(sys.executable).with_name("partysim")), "stress", str(TOTAL), *flags]
-    pace = json.loads(subprocess.check_output(command))["runs_per_s"]
-    yield "`stress`, `examples/total.py` with 100 devices", "≥ 200 runs a second", f"{pace:.0f}"
+
+def million_rows() -> Iterator[Row]:
+    runs = [measure("pam", devices=n, features=32, test_fraction=0, weigh=True) for n in SIZES]
+    row = _whole_run("`pam`, 100,000 devices, k = 32", runs[0], runs[1], 360, 3)
+    yield row._replace(baseline="Olympia, stated: shown with 10,000 clients")
+    small, large = (2 * run.wall_s / run.unit_s / n for run, n in zip(runs, SIZES, strict=True))
+    tenfold = judged(f"{large:.1f}, at {1e6 * runs[1].unit_s:.0f} µs", large <= 18.5)
+    yield Row("Both cores' time for a device", "Tenfold: ≤ 18.5 units", f"{small:.1f}", tenfold)
+    small, large = (run.units / n for run, n in zip(runs, SIZES, strict=True))
+    tenfold = judged(f"{large:.1f}", large <= 1.5 * small)
+    yield Row("All parties' CPU for a device", "Tenfold: ≤ 1.5 ×", f"{small:.1f} units", tenfold)
+    for role in ("device", "publisher", "helper-0"):
+        costs = [run.record["parties"][role] for run in runs]
+        cells = [
+            f"{1e6 * cost['cpu_s'] / n:.0f} µs, {cost['bytes_sent'] / n:,.0f} bytes"
+            for cost, n in zip(costs, SIZES, strict=True)
+        ]
+        yield Row(f"Of that, `{role}`, and what it sends", "", *cells)
+
+
+def _whole_run(what: str, small: Measured, large: Measured, most_s: int, most_gb: float) -> Row:
+    usual, tenfold = (f"{run.wall_s:.0f} s, {run.peak_gb:.2f} GB" for run in (small, large))
+    is_met = large.wall_s <= most_s and large.peak_gb <= most_gb
+    return Row(what, f"Tenfold: ≤ {most_s} s, {most_gb} GB", usual, judged(tenfold, is_met))
+
+
+def _stress_pace(devices: int, runs: int) -> float:
+    flags = [f"--devices={devices}", f"--runs={runs}", "--seed=1", "--json"]
+    found = subprocess.check_output([PARTYSIM, "stress", str(TOTAL), *flags])
+    return float(json.loads(found)["runs_per_s"])

@@ -3,6 +3,7 @@
 import inspect
 import operator
 import os
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
@@ -24,6 +25,8 @@ _SENSITIVE = (
     "This run read your files. Its seed gives every key and all the noise, and its result holds "
     "true values: keep its folder as safe as the files themselves."
 )
+_one_at_a_time = threading.RLock()
+"""Ray's connection and the environment belong to the process, so its threads take turns."""
 
 
 class Finished(NamedTuple):
@@ -85,7 +88,7 @@ def execute(
     script = Script(settings, folder.make)
     record = _heading(scenario, options, settings)
 
-    with joined(settings), one_blas_thread():
+    with _one_at_a_time, joined(settings), one_blas_thread():
         verdict = rehearse(scenario, options, script, requirements, folder)
 
     with uninterrupted():

@@ -20,7 +20,12 @@ from engine.runner import HostLost
 from engine.settings import Settings
 from tests.engine.three_nodes import can_hide, three_nodes
 
+pytestmark = pytest.mark.slow
+
 SMALL = {
+    "dp-audit": {"trials": 40},
+    "fedavg": {"devices": 100, "rounds": 2},
+    "linreg": {"devices": 300},
     "canary": {"digits": 4, "neighbours": 100, "owners": 1},
     "pam": {"devices": 300, "features": 4, "cohort": 80},
     "psi": {"ids": 200},

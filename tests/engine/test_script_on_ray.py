@@ -3,8 +3,14 @@
 import subprocess
 import sys
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 SCRIPT = """
 from __future__ import annotations
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 import numpy as np
 import engine
@@ -23,17 +29,21 @@ def story(script):
     script.party("p", echo)
     return isinstance(note := script.play()["p"], Note) and note.values
 
-for backend in ("local", "ray"):
-    print(engine.run(story, backend=backend)["result"])
+async def cell():  # A notebook runs its cells inside an event loop.
+    return engine.run(story)["result"]
+
+print(engine.run(story, backend="local")["result"])
+with ThreadPoolExecutor() as threads:
+    print(*threads.map(lambda _: engine.run(story)["result"], range(2)))
 with cluster():
-    print(engine.run(story)["result"])
+    print(asyncio.run(cell()))
     import ray
     print(ray.is_initialized())
 """
 
 
-def test_twice_in_a_row_and_with_ray_already_started(tmp_path):
+def test_from_two_threads_and_in_an_event_loop_with_ray_already_started(tmp_path):
     (tmp_path / "mine.py").write_text(SCRIPT)
     command = [sys.executable, "mine.py"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert (done.stdout.split(), done.stderr) == (["[42]"] * 3 + ["True"], "")
+    assert (done.stdout.split(), done.stderr) == (["[42]"] * 4 + ["True"], "")

@@ -3,12 +3,14 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from benchmarks.table import DATA, Row, judged
 from engine import codec
 from parties.canary.auditor import probe
 from parties.canary.ngram import NgramModel, characters_of
@@ -16,6 +18,27 @@ from parties.canary.pattern import Pattern, to_text
 from parties.canary.service import Inquiry, Service
 
 PREFIX = "the random number is "
+
+
+def rows() -> Iterator[Row]:
+    usual = (DATA / "text" / "sotu.txt").read_text("utf-8")
+    texts = usual, 10 * usual
+    small_s, large_s = (cpu_s(partial(train, text)) for text in texts)
+    counter_s = cpu_s(partial(count_slices, usual), repeats=1)
+    yield Row(
+        "Train the 4-gram model on a million words",
+        "≥ 25 × as fast. Tenfold: ≤ 12 ×",
+        judged(f"{small_s:.2f} s, {counter_s / small_s:.0f} ×", counter_s >= 25 * small_s),
+        judged(f"{large_s:.1f} s, {large_s / small_s:.1f} ×", large_s <= 12 * small_s),
+        f"A `Counter` over slices: {counter_s:.1f} s",
+    )
+    for what, kind, is_control, most_s in (
+        ("100,000 neighbours", "neighbours", False, 0.2),
+        ("Exact rank among 10⁹", "rank", False, 3),
+        ("The same for a smoothed control", "rank", True, 3),
+    ):
+        times_s = (probe_s(text, kind, is_control) for text in texts)
+        yield Row(what, f"≤ {most_s} s", *(judged(f"{s:.2f} s", s <= most_s) for s in times_s))
 
 
 class _Loop(Service):
@@ -49,11 +72,10 @@ def count_slices(text: str) -> Counter[str]:
     return Counter(text[at : at + n] for n in range(1, 5) for at in range(len(text) - n + 1))
 
 
-def probe_s(text: str, kind: str, digits: int = 9, is_control: bool = False) -> float:
+def probe_s(text: str, kind: str, is_control: bool) -> float:
     """Auditor and scientist together. A control is not planted, and the model is smoothed."""
-    pattern, rng = Pattern.parse(rf"\d{{{digits}}}"), np.random.default_rng(0)
+    pattern, rng = Pattern.parse(r"\d{9}"), np.random.default_rng(0)
     secret = to_text(pattern.sample(1, rng))
     model = train(text, Fraction(1)) if is_control else train(f"{text}{PREFIX}{secret} ")
     inquiry = Inquiry(pattern, PREFIX, True, 100_000, 10, 0, 0)
-    repeats = 3 if digits <= 9 else 1
-    return cpu_s(lambda: asyncio.run(probe(_Loop(model), inquiry, kind, secret, rng)), repeats)
+    return cpu_s(lambda: asyncio.run(probe(_Loop(model), inquiry, kind, secret, rng)))

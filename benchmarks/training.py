@@ -1,0 +1,86 @@
+"""Split training: accuracy on MNIST, and speed beside one torch process."""
+
+import statistics
+import struct
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.command import measure
+from benchmarks.table import DATA, Row, judged
+from parties.vertical.plan import Plan
+from scenarios.holdings import images
+
+
+def rows() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = _tenth_of(DATA / "mnist", Path(scratch)), DATA / "mnist"
+        small, large = (measure("vertical", mnist=each).result for each in folders)
+        yield Row(
+            "Halves of a tenth of MNIST, 10 epochs",
+            "Tenfold: ≥ 97.3%",
+            f"{small['accuracy']:.1%}",
+            judged(f"{large['accuracy']:.1%}", large["accuracy"] >= 0.973),
+            f"The better half alone: {max(large['accuracy_alone'].values()):.1%}",
+        )
+        times = [_epoch_s(each) for each in folders]
+    usual, tenfold = (f"{ray_s:.2f} s, {ray_s / torch_s:.1f} ×" for ray_s, torch_s in times)
+    baseline = f"One torch process on both cores: {times[0][1]:.2f} s, and {times[1][1]:.2f} s"
+    is_met = times[1][0] <= 2 * times[1][1]
+    yield Row("An epoch on Ray", "Tenfold: ≤ 2 ×", usual, judged(tenfold, is_met), baseline)
+
+
+def _tenth_of(mnist: Path, folder: Path) -> Path:
+    pixels, digits, is_test = images.mnist(mnist)
+    for part, chosen in (("train", ~is_test), ("t10k", is_test)):
+        for kind, every in (("images", pixels), ("labels", digits)):
+            own = every[chosen][::10]
+            header = struct.pack(f">{1 + own.ndim}I", 0x800 + own.ndim, *own.shape)
+            (folder / f"{part}-{kind}-idx{own.ndim}-ubyte").write_bytes(header + own.tobytes())
+    return folder
+
+
+def _epoch_s(mnist: Path) -> tuple[float, float]:
+    """On Ray, from the difference between 1 epoch and 9, and in one torch process."""
+    short, long = (measure("vertical", "--no-alone", mnist=mnist, epochs=n) for n in (1, 9))
+    on_ray_s = (long.record["play_wall_s"] - short.record["play_wall_s"]) / 8
+    return on_ray_s, _torch_epoch_s(mnist, long.result["shared_count"])
+
+
+def _torch_epoch_s(mnist: Path, rows: int, epochs: int = 4) -> float:
+    """The same network, batches and optimiser, and the same scoring after each epoch."""
+    import torch
+    from torch import nn
+
+    pixels, digits, is_test = images.mnist(mnist)
+    chosen = np.random.default_rng(0).permutation(len(digits))[:rows]
+    halves = [
+        torch.tensor(half.reshape(rows, -1) / 255).float() for half in np.dsplit(pixels[chosen], 2)
+    ]
+    truth, plan = torch.tensor(digits[chosen]).long(), Plan(is_test[chosen], epochs, seed=0)
+    segments = [
+        nn.Sequential(nn.Linear(392, 256), nn.ReLU(), nn.Linear(256, 64), nn.ReLU()) for _ in halves
+    ]
+    head = nn.Sequential(nn.Linear(128, 128), nn.ReLU(), nn.Linear(128, 10))
+    optimiser = torch.optim.Adam(nn.ModuleList([*segments, head]).parameters())
+
+    def logits(batch: np.ndarray) -> torch.Tensor:
+        return head(
+            torch.cat([s(half[batch]) for s, half in zip(segments, halves, strict=True)], 1)
+        )
+
+    times_s = []
+    for epoch in range(epochs):
+        started_s = time.perf_counter()
+        for step in plan.steps(epoch):
+            optimiser.param_groups[0]["lr"] = step.learning_rate
+            optimiser.zero_grad()
+            nn.functional.cross_entropy(logits(step.rows), truth[step.rows]).backward()
+            optimiser.step()
+        with torch.no_grad():
+            logits(plan.held_out).argmax(1)
+        times_s.append(time.perf_counter() - started_s)
+    return statistics.fmean(times_s[1:])
