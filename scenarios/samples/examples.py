@@ -60,6 +60,14 @@ def read_examples(path: Path, label: str, ignore: str | None, features: int | No
     classes, y = read_classes(table, label, MAX_CLASSES)
     if len(classes) == 1:
         raise BadInput(f"{path}: every label is {quote(classes[0])}, so there is nothing to learn.")
+    if (lone := np.flatnonzero(np.bincount(y)[y] == 1)).size:
+        logging.getLogger(__name__).warning(
+            "%s, line %d: no other row has the label %s. If that is a slip, correct it: each "
+            "class adds noise.",
+            path,
+            table.lines[lone[0]],
+            quote(classes[y[lone[0]]]),
+        )
     columns = feature_columns(table, label, *split_names(ignore))
     names, values = encode_features(table, columns, features)
     return Examples([CONSTANT, *names], classes, _with_constant(2 * values - 1), y)

@@ -180,6 +180,12 @@ def test_spellings_of_a_class_are_one_class(fedavg, table):
     assert fedavg(table.assign(kind=kinds), rounds=1)["classes"] == ["1", "None", "yes"]
 
 
+def test_a_class_of_one_row_is_warned_of(fedavg, table, caplog):
+    table.loc[4, "kind"] = "q."
+    fedavg(table, rounds=1)
+    assert 'line 6: no other row has the label "q."' in caplog.text
+
+
 def test_refusals(fedavg, table):
     many = pd.DataFrame({"a": range(101), "kind": range(101)})
     cases = [

@@ -1,4 +1,5 @@
 import math
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -138,6 +139,13 @@ def test_the_report_on_a_table_shows_the_scores_and_no_coefficient(
     assert "R² without privacy" in page
     assert "telltale" not in page
     assert "How far each feature" not in page
+
+
+def test_a_task_with_shards_that_nobody_would_relay_is_a_bug(run, monkeypatch):
+    monkeypatch.setattr("scenarios.linreg.Task", partial(Task, shards=2))
+    record = run("linreg")
+    assert record["status"] == "error"
+    assert "shards=1" in record["reason"]
 
 
 def test_refusals(linreg, table):
