@@ -1,5 +1,6 @@
 """The `partysim` command."""
 
+import gc
 import os
 import signal
 import sys
@@ -34,6 +35,15 @@ EXIT_CODES = {
     "check-failed": 4,
     "interrupted": 130,
 }
+
+
+def program() -> int:
+    """`main` in a process of its own, whose collector need not walk all that gets imported."""
+    gc.set_threshold(50_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from engine.environment import ONE_THREAD, uninterrupted, variables
 from engine.errors import BadInput
@@ -87,6 +86,8 @@ def _join(stack: ExitStack, folder: str, address: str) -> None:
 
 
 def _init(stack: ExitStack, folder: str, address: str, **options: Any) -> None:
+    from unittest.mock import patch  # Slow to import, and local runs do without.
+
     import ray
 
     _forget_token()

@@ -162,6 +162,7 @@ class Script:
         """Add a picture to the report. `draw` gets an empty figure, and only if one is made.
 
         A private one shows raw rows or true values, and is left out for a run on users' files.
+        So are all, unless the scenario declares something `public`.
         """
         self._pictures.append(Picture(str(caption), draw, bool(private)))
 

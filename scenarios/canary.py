@@ -36,7 +36,7 @@ _MAX_PREFIX = 500
         canaries.insertions canaries.rank canaries.rank_method canaries.rank_interval
         canaries.exposure canaries.log2_probability canaries.neighbours_tested
         canaries.neighbours_more_probable candidates max_exposure extraction_method perplexity
-        perplexity_of_seen unseen_share --digits --insertions --model --order --smoothing
+        perplexity_of_seen unseen_share --digits --insertions --order --smoothing
         --min-count --epochs --held-out --owners --neighbours --extract --search-limit --samples
     """,
     private="--secret --trained",

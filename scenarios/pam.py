@@ -1,6 +1,5 @@
 """Private ad measurement: logistic regression on labels that only devices know."""
 
-import csv
 import math
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from scenarios.ads.truth import check_release
 from scenarios.audits import pam as audits
 from scenarios.options import refuse_given, require_range
 from scenarios.pictures.pam import add_noise
+from scenarios.samples.columns import split_names
 
 MAX_CELLS = 10**9
 
@@ -113,11 +113,8 @@ def pam(
             raise BadInput("--data needs --label, the column that says who converted.")
         if (device is None) != (max_impressions is None):
             raise BadInput("With --data, --device and --max-impressions go together.")
-        ignored = [name for name in next(csv.reader([ignore or ""]), []) if name.strip()]
-        traffic = read_traffic(data, label, ignored, device, features, bits)
+        traffic = read_traffic(data, label, split_names(ignore), device, features, bits)
     train, test = traffic.split(test_fraction, script.rng)
-    if not len(train.y):
-        raise BadInput(f"--test-fraction {test_fraction} leaves no device to train on.")
 
     keys = make_keys(script, 2 if variant == "no-nonce" else 3)
     task = Task(

@@ -20,6 +20,7 @@ from scenarios.holdings.baseline import accuracy_alone
 from scenarios.holdings.segments import FOLDER, Loaded, load_segments, probe, segment_maker
 from scenarios.options import MAX_OWNERS, refuse_given, require_range
 from scenarios.pictures.vertical import add_learning
+from scenarios.samples.columns import class_key
 
 
 @scenario(
@@ -245,8 +246,8 @@ def _score(predictions: dict[str, str], truth: Labels) -> float | None:
         range(len(truth.ids)) if truth.is_test is None else np.flatnonzero(truth.is_test).tolist()
     )
     known = [row for row in rows if truth.ids[row] in predictions]
-    guesses = [tables.class_key(predictions[truth.ids[row]]) for row in known]
-    return accuracy(guesses, np.array([*map(tables.class_key, truth.classes)])[truth.codes[known]])
+    guesses = [class_key(predictions[truth.ids[row]]) for row in known]
+    return accuracy(guesses, np.array([*map(class_key, truth.classes)])[truth.codes[known]])
 
 
 def _check_linkage(script: Script, shared: list[str], *sets: list[str]) -> None:

@@ -10,6 +10,7 @@ It differs from `numba.njit` in three ways:
 Nothing checks bounds, so each kernel is private to a function that makes the shapes agree.
 """
 
+import contextlib
 import functools
 import hashlib
 import logging
@@ -21,6 +22,8 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 from parties.crypto import modular
@@ -36,10 +39,9 @@ def kernel(function: Callable[..., None]) -> Callable[..., None]:
         # processes that compile different ones at once from claiming the same file.
         twin = FunctionType(function.__code__, function.__globals__)
         twin.__qualname__ = f"{function.__name__}_{_digest(signature)}"
-        try:
-            dispatcher = numba.njit(twin, cache=True)
-        except RuntimeError:  # no folder for the cache can be written
-            dispatcher = numba.njit(twin)
+        dispatcher = numba.njit(twin)
+        with contextlib.suppress(RuntimeError):  # no folder for the cache can be written
+            dispatcher._cache = _Cache(twin)
         with event.install_listener("numba:compile", _Notice()):
             return dispatcher.compile(signature)
 
@@ -48,6 +50,14 @@ def kernel(function: Callable[..., None]) -> Callable[..., None]:
         compiled(*[(array.dtype, array.ndim) for array in arrays])(*arrays)
 
     return call
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Loads machine code without readying the whole compiler, which takes each actor 0.5 s."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
 
 class _Notice(event.Listener):  # type: ignore[misc]

@@ -9,8 +9,6 @@ import math
 from collections.abc import Callable
 from fractions import Fraction
 
-from scipy.special import log_ndtr
-
 __all__ = ["calibrate_variance", "calibrate_zcdp_variance", "discrete_gaussian", "zcdp_epsilon"]
 
 MIN_EPSILON = 1e-6
@@ -100,10 +98,20 @@ def _round_up(variance: float) -> Fraction:
     return math.ceil(mantissa * 2**20) * Fraction(2) ** (exponent - 20)
 
 
+def log_normal_cdf(x: float) -> float:
+    """As scipy's `log_ndtr`, which takes every helper a fifth of a second to import."""
+    if x > 0:
+        return math.log1p(-math.erfc(x / math.sqrt(2)) / 2)
+    if x > -35:
+        return math.log(math.erfc(-x / math.sqrt(2)) / 2)
+    series = sum(math.prod(range(1, 2 * n, 2)) * (-1 / x / x) ** n for n in range(1, 8))
+    return -x * x / 2 - math.log(-x * math.sqrt(2 * math.pi)) + math.log1p(series)
+
+
 def gaussian_delta(epsilon: float, sigma: float) -> float:
     """The least δ that continuous noise gives at this ε, for a sensitivity of 1."""
-    near = float(log_ndtr(0.5 / sigma - epsilon * sigma))
-    far = float(log_ndtr(-0.5 / sigma - epsilon * sigma))
+    near = float(log_normal_cdf(0.5 / sigma - epsilon * sigma))
+    far = float(log_normal_cdf(-0.5 / sigma - epsilon * sigma))
     return math.exp(near) * -math.expm1(min(epsilon + far - near, 0))
 
 

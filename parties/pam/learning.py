@@ -2,13 +2,16 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
-from scipy.special import expit
 
 Floats = NDArray[np.float64]
 
 _BLOCK_ROWS = 4096
+_MOST_STEPS = 200
 _ASSUMED_CONVERSION_RATE = 0.1
+
+
+def sigmoid(z: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0, -z))
 
 
 def penalty_for_noise(rows: int, features: int, variance: float) -> float:
@@ -39,19 +42,25 @@ def fit(x: Floats, label_sum: Floats, penalty: float) -> Floats:
     label_sum[0] = np.clip(label_sum[0], 0.5, len(x) - 0.5)
     penalties = np.r_[0, np.full(x.shape[1] - 1, penalty, float)]
 
-    def loss(w: Floats) -> tuple[float, Floats]:
-        z = x @ w
-        value = np.logaddexp(0, z).sum() - w @ label_sum + w @ (penalties * w) / 2
-        return value, expit(z) @ x - label_sum + penalties * w
+    def loss(w: Floats) -> float:
+        return float(np.logaddexp(0, x @ w).sum() - w @ label_sum + w @ (penalties * w) / 2)
 
     def curvature(w: Floats) -> Floats:
-        total: Floats = np.diag(penalties)
+        total: Floats = np.diag(penalties + 1e-9)
         for block in np.array_split(x, len(x) // _BLOCK_ROWS + 1):
-            p = expit(block @ w)
+            p = sigmoid(block @ w)
             weighted = block * np.sqrt(p * (1 - p))[:, np.newaxis]
             total += weighted.T @ weighted
         return total
 
-    start = np.zeros(x.shape[1])
-    found: Floats = minimize(loss, start, jac=True, hess=curvature, method="trust-exact").x
-    return found
+    # Newton's method, halving each step until it pays. Importing scipy's takes longer than a fit.
+    w: Floats = np.zeros(x.shape[1])
+    for _ in range(_MOST_STEPS):
+        gradient = sigmoid(x @ w) @ x - label_sum + penalties * w
+        step, before = np.linalg.solve(curvature(w), gradient), loss(w)
+        if gradient @ step < 1e-12 * (1 + abs(before)):
+            return np.asarray(w - step)
+        while loss(w - step) > before - gradient @ step / 4:
+            step /= 2
+        w = w - step
+    return w

@@ -6,7 +6,6 @@ from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 Matrix = NDArray[np.float32]
 Weights = Mapping[str, NDArray[Any]]
@@ -120,7 +119,8 @@ def dense_head(inputs: int, classes: int, rng: np.random.Generator) -> Dense:
 
 def cross_entropy_gradient(logits: Matrix, labels: NDArray[np.intp]) -> Matrix:
     """Of the mean loss over the rows."""
-    gradient: Matrix = softmax(logits, axis=1)
+    gradient: Matrix = np.exp(logits - logits.max(axis=1, keepdims=True))
+    gradient /= gradient.sum(axis=1, keepdims=True)
     gradient[np.arange(len(labels)), labels] -= 1
     gradient /= len(labels)
     return gradient

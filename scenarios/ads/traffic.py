@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from scipy.special import expit
 
 from engine import BadInput
 from parties.crypto.field import Integers, Mask
+from parties.pam.learning import sigmoid
 from parties.pam.levels import quantise
 from parties.tables import read_table
 from parties.tables.features import encode_features
@@ -83,7 +82,7 @@ def read_traffic(
                 f'{path}, line {table.lines[blank[0]]}: "{device}" is blank. '
                 "Each impression needs its device."
             )
-        devices = pd.factorize(names)[0]
+        devices = table.distinct(device).codes
     columns = feature_columns(table, label, device, *ignore)
     feature_names, values = encode_features(table, columns, features and features - 1)
     _warn_of_many_indicators(feature_names, columns)
@@ -110,7 +109,7 @@ def generate_traffic(
         values = rng.random((min(block, rows - start), count))
         values = np.where(is_indicator, values < means, values)
         x.append(_with_constant(quantise(values, bits), bits))
-        y.append(rng.random(len(values)) < expit((values - means) @ weights - 1.5))
+        y.append(rng.random(len(values)) < sigmoid((values - means) @ weights - 1.5))
     names = [CONSTANT, *(f"feature_{number}" for number in range(1, features))]
     return Traffic(names, np.vstack(x), np.hstack(y), np.arange(rows) // impressions)
 

@@ -13,9 +13,7 @@ from parties.tables.identifiers import read_ids
 from parties.tables.kinds import notation_of, read_quantities, require_quantities
 from parties.vertical.encoding import Encoding, Holding, Values
 from parties.vertical.scientist import Labels
-from scenarios.samples.columns import class_key, is_missing, read_classes
-
-__all__ = ["class_key", "read_holding", "read_labels", "read_new_rows"]
+from scenarios.samples.columns import is_missing, read_classes
 
 MAX_CLASSES = 1000
 

@@ -12,6 +12,7 @@ from parties.fedavg.learning import NO_EXAMPLE, Floats
 from parties.tables import read_table
 from parties.tables.columns import quote
 from parties.tables.features import encode_features
+from scenarios.digits import load_digits
 from scenarios.samples import CONSTANT
 from scenarios.samples.columns import feature_columns, read_classes, split_names
 
@@ -45,14 +46,12 @@ class Examples:
 
 def digits() -> Examples:
     """Without the outer columns, which hold hardly any ink and would add as much noise as any."""
-    from sklearn.datasets import load_digits  # Slow to import.
-
-    data = load_digits()
-    ink = data.images[:, :, 1:-1].reshape(len(data.target), -1) / 16
+    pixels, y = load_digits()
+    ink = pixels[:, :, 1:-1].reshape(len(y), -1) / 16
     names = [f"pixel_{row}_{column + 1}" for row, column in np.ndindex(DIGIT_SHAPE)]
     # A clipped update keeps little but signs, so faint ink must fall on the other side of 0.
     x = _with_constant(2 * ink - 0.7)
-    return Examples([CONSTANT, *names], [str(digit) for digit in range(10)], x, data.target)
+    return Examples([CONSTANT, *names], [str(digit) for digit in range(10)], x, y.astype(int))
 
 
 def read_examples(path: Path, label: str, ignore: str | None, features: int | None) -> Examples:

@@ -74,7 +74,7 @@ def test_every_ending_has_its_code_and_its_record(partysim, ending, status, code
     assert (exit_code, record["status"], record["format"]) == (code, status, 1)
     assert (record["reason"] is None) == (status == "ok")
     assert "chatter" in errors
-    assert os.listdir("out") == ["run.json"]  # noqa: PTH208
+    assert sorted(os.listdir("out")) == ["report.json", "run.json"]  # noqa: PTH208
     assert strict_json(Path("out/run.json").read_text()) == record
 
 
@@ -213,7 +213,7 @@ class TestReplay:
         code, output, _ = partysim("replay", saved)
         assert code == 0
         assert json.loads((saved / "run.json").read_text())["digest"] in output
-        assert [path.name for path in saved.iterdir()] == ["run.json"]
+        assert {path.name for path in saved.iterdir()} == {"report.json", "run.json"}
 
     def test_it_names_a_changed_input(self, partysim, saved):
         Path("data.txt").write_text("abd")

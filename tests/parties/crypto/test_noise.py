@@ -9,8 +9,9 @@ from dp_accounting.pld import privacy_loss_distribution
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.special import log_ndtr
 
-from parties.crypto.noise import calibrate_variance, discrete_gaussian
+from parties.crypto.noise import calibrate_variance, discrete_gaussian, log_normal_cdf
 
 
 def probabilities(variance, support):
@@ -63,3 +64,9 @@ def test_extremes():
     for bad in ((0, 1e-6, 1), (math.nan, 1e-6, 1), (1, 0, 1), (1, 1, 1), (1, 1e-6, 0)):
         with pytest.raises(ValueError, match="Calibration needs"):
             calibrate_variance(*bad)
+
+
+def test_the_normal_tail_is_scipys():
+    points = [0, *(sign * x for x in np.geomspace(1e-9, 1e9, 999) for sign in (1, -1))]
+    found = [log_normal_cdf(x) for x in points]
+    assert found == pytest.approx(log_ndtr(points).tolist(), rel=1e-12, abs=1e-300)

@@ -139,6 +139,6 @@ def test_the_prf_agrees_at_the_receivers_items_and_nowhere_else():
 
     # Elsewhere, the receiver's value is off by the bits of the sender's secret that these pick.
     decoded = okvs.Keys(b"seed", items[300:]).decode(transpose(receiver._columns))
-    assert bits(decoded ^ oprf._code_words(b"seed", items[300:])).sum(axis=1).min() > 200
+    assert bits(decoded ^ oprf.code_words(b"seed", items[300:])).sum(axis=1).min() > 200
     assert stats.binom.logcdf(127, oprf.CODE_BITS, 0.5) < -100 * np.log(2)
     assert 200 < sum(sender._choices) < 312
