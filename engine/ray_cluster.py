@@ -22,6 +22,8 @@ _QUIET = {
 }
 _DIRECT = {"RAY_max_direct_call_object_size": str(8 * 2**20)}
 """A packet is read once, so the detour through the object store would only add milliseconds."""
+_NEEDLESS = [f"node.Node.start_{name}" for name in ("monitor", "log_monitor", "api_server")]
+"""Processes for autoscaling, logs and statistics, each of which takes half a second to start."""
 
 
 @contextmanager
@@ -69,7 +71,7 @@ def _start_private(stack: ExitStack, folder: str) -> None:
         "RAY_AUTH_TOKEN": secrets.token_hex(),
     }
     stack.enter_context(variables(_QUIET | _DIRECT | ONE_THREAD | private))
-    with uninterrupted(), variables({"HOME": folder}):
+    with uninterrupted(), variables({"HOME": folder}), _left_out(*_NEEDLESS):
         # Looking for a TPU would ask a metadata address too.
         _init(stack, folder, "local", include_dashboard=False, num_gpus=0, resources={"TPU": 0})
 
@@ -86,17 +88,25 @@ def _join(stack: ExitStack, folder: str, address: str) -> None:
 
 
 def _init(stack: ExitStack, folder: str, address: str, **options: Any) -> None:
-    from unittest.mock import patch  # Slow to import, and local runs do without.
-
     import ray
 
     _forget_token()
-    # No option stops Ray from printing its own account of a lost worker.
-    stack.enter_context(patch("ray._private.worker.print_to_stdstream"))
+    stack.enter_context(_left_out("worker.print_to_stdstream"))  # Its account of a lost worker.
     stack.callback(_shut_down)
     # Ray puts the working directory on its workers' path, where a user's engine.py would hide ours.
     with chdir(folder), warnings.catch_warnings(action="ignore"):
         ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL, **options)
+
+
+@contextmanager
+def _left_out(*functions: str) -> Iterator[None]:
+    """For what no option of Ray's turns off."""
+    from unittest.mock import patch  # Slow to import, and local runs do without.
+
+    with ExitStack() as stack:
+        for name in functions:
+            stack.enter_context(patch(f"ray._private.{name}"))
+        yield
 
 
 def _forget_token() -> None:
