@@ -22,6 +22,12 @@ def rows() -> Iterator[Row]:
         few, many = (measure("psi", owners=2, ids=n, backend=backend, weigh=True) for n in _SIZES)
         tenfold = judged(f"{many.peak_gb:.2f}", many.peak_gb <= 2)
         yield Row(f"Its memory, `{backend}`", "Tenfold: ≤ 2 GB", f"{few.peak_gb:.2f}", tenfold)
-    units = measure("psi", owners=20, ids=_SIZES[0]).units
-    tenfold = judged(f"{units:,.0f}, {units / small.units:.1f} ×", units <= 12 * small.units)
-    yield Row("The same, as the owners grow", "Tenfold: ≤ 12 ×", f"{small.units:,.0f}", tenfold)
+    crowded = measure("psi", owners=20, ids=_SIZES[0])
+    for what, form, before, after in (
+        ("time", "{:.1f} s", small.wall_s, crowded.wall_s),
+        ("all CPU", "{:,.0f}", small.units, crowded.units),
+    ):
+        tenfold = judged(f"{form.format(after)}, {after / before:.1f} ×", after <= 12 * before)
+        yield Row(
+            f"As the two owners grow, {what}", "Tenfold: ≤ 12 ×", form.format(before), tenfold
+        )
