@@ -64,6 +64,7 @@ def test_the_commands_end_as_the_page_says(page, partysim, readers_folder, ray_c
         for name in ("bank/bank-full.csv", "text/sotu.txt", "mnist"):
             Path(Path(name).name).symlink_to(shared / "data" / name)
     for command in commands(page):
+        assert "--address" not in command, "it would reach for another machine"
         code, out, errors = partysim(*shlex.split(command, comments=True)[1:])
         expected = re.search(r"# exits (\d)", command)
         assert code == (int(expected[1]) if expected else 0), f"{command}\n{out}{errors}"
