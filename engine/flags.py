@@ -30,7 +30,10 @@ def convert_exactly(annotation: Any, tokens: Sequence[Token]) -> Any:
     return value
 
 
-def _exactly(annotation: Any) -> Any:
+def _flag_type(parameter: inspect.Parameter) -> Any:
+    annotation = parameter.annotation
+    if parameter.default is None and annotation is not parameter.empty:
+        annotation |= None  # Once pydantic is imported, cyclopts holds defaults to their types.
     takes_int = re.search(r"\bint\b", repr(annotation))
     return Annotated[annotation, Parameter(converter=convert_exactly)] if takes_int else annotation
 
@@ -139,13 +142,12 @@ def scenario_app(
     def command(*, flags_: Flags | None = None, **given: object) -> int:
         return action(scenario, given, flags_ or flags())
 
-    parameters = [
-        p.replace(annotation=_exactly(p.annotation)) for p in scenario.parameters.values()
-    ]
+    parameters = list(scenario.parameters.values())
     for name_taken in {each.name for each in fields(flags)} & scenario.parameters.keys():
         raise BadInput(f'{scenario.name} has an option "{name_taken}", whose flag is taken here.')
     if flags is SweepFlags:  # A required option may get its values from --vary.
         parameters = [p.replace(default=None) if p.default is p.empty else p for p in parameters]
+    parameters = [p.replace(annotation=_flag_type(p)) for p in parameters]
     parameters.append(
         inspect.Parameter(
             "flags_", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flags | None

@@ -156,6 +156,12 @@ def test_refusals(partysim, flags, message):
     assert not Path("started").exists()
 
 
+def test_a_required_option_may_be_varied_beside_pydantic(partysim):
+    Path("story.py").write_text(f"import pydantic\n{STORY}")
+    assert partysim(*SWEEP, "--vary", "size=1,2")[0] == 0
+    assert started() == ["1", "2"]
+
+
 def test_an_empty_value_is_none(partysim):
     partysim(*SWEEP, "--size", "1", "--vary", "data=,story.py")
     assert [row["data"] for row in rows()] == ["", str(Path("story.py").absolute())]
