@@ -33,7 +33,7 @@ class _Level:
     slots: NDArray[np.int32] | None
     """The number for every key, where such a table is small."""
 
-    def find(self, keys: Numbers) -> NDArray[np.integer]:
+    def find(self, keys: NDArray[np.integer]) -> NDArray[np.integer]:
         if self.slots is not None:
             return self.slots.take(keys)
         places = np.searchsorted(self.keys, keys, side="right") - 1
@@ -120,13 +120,16 @@ class NgramModel:
     def _count(
         self, numbers: NDArray[np.int32], last: NDArray[np.integer], contexts: int, min_count: int
     ) -> _Level:
-        """Also moves `numbers` on from the context at each place to the n-gram there."""
+        """Uses up `numbers`, each place's context, and leaves the next length's there."""
         blocks = _blocks(len(last))
         is_small = contexts * self._width <= _MOST_SLOTS
         if is_small:
             table = np.zeros(contexts * self._width, np.int64)
             for block in blocks:
-                np.add.at(table, self._keys(numbers[block], last[block]), 1)
+                some = numbers[block]  # Small keys fit where their contexts' numbers were.
+                some *= self._width
+                some += last[block]
+                np.add.at(table, some, 1)
             keys = np.flatnonzero(table)
             counts = table[keys]
         else:
@@ -140,7 +143,8 @@ class NgramModel:
             slots[keys[1:]] = np.arange(1, len(keys))
         level = _Level(keys, counts, context_counts, slots)
         for block in blocks if len(self._levels) + 1 < self.order else ():
-            numbers[block] = level.find(self._keys(numbers[block], last[block]))
+            some = numbers[block]
+            some[:] = level.find(some if is_small else self._keys(some, last[block]))
         return level
 
     def _by_position(self, prefix: Codes, strings: Codes) -> Iterator[tuple[Numbers, Numbers]]:
