@@ -1,1 +1,1 @@
-"""Federated averaging, in which only the noisy sum of each round is seen."""
+"""Federated averaging, which shows only each round's noisy sum. Nothing here is public."""

@@ -1,1 +1,1 @@
-"""Least squares on rows that only devices hold."""
+"""Least squares on rows that only devices hold. Nothing here is public."""

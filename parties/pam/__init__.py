@@ -1,1 +1,1 @@
-"""Private ad measurement: devices, a publisher and helpers. Not yet a public interface."""
+"""Private ad measurement: devices, a publisher and helpers. Nothing here is public."""

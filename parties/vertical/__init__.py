@@ -1,4 +1,4 @@
 """Vertical training: owners of columns find their shared rows, and train one network.
 
-Not yet a public interface.
+Nothing here is public.
 """
