@@ -14,7 +14,7 @@ from parties.tables import read_table
 from scenarios.options import refuse_given, require_range
 from scenarios.pictures.disclosure import add_pictures
 from scenarios.release import findings
-from scenarios.release.tables import MADE_UP, column_names, make_up, to_frames, unshared_columns
+from scenarios.release.tables import MADE_UP, column_names, doubts, make_up, to_frames
 
 Columns = list[str] | str | None
 
@@ -106,7 +106,7 @@ def disclosure(
         write_csv(script.out_dir / table.path, table.columns, cells)
     result = findings.describe(found, attack, iterations)
     result["null_reasons"] = findings.null_reasons(result)
-    result["warnings"] = list(findings.warnings(result, unshared_columns(frames, attack)))
+    result["warnings"] = [*doubts(tables[0].lines, frames, attack), *findings.warnings(result)]
     for warning in result["warnings"]:
         logging.getLogger(__name__).warning(warning)
     add_pictures(script, result)

@@ -1,7 +1,7 @@
 """What the owner found, as a result, as warnings, and as a table of the rows at risk."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,6 @@ from parties.disclosure.attack import Attack
 from parties.disclosure.owner import Findings
 from parties.disclosure.risk import Risk, breakdown
 from parties.tables import Table
-from parties.tables.columns import quote
 
 STANDARD_ERRORS = 3
 """A difference of more is not put down to chance."""
@@ -76,14 +75,9 @@ def null_reasons(result: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def warnings(result: dict[str, Any], unshared: Sequence[str]) -> Iterator[str]:
+def warnings(result: dict[str, Any]) -> Iterator[str]:
     for name, why in result["null_reasons"].items():
         yield f"The {name} score is NaN: {why}."
-    for name in unshared:
-        yield (
-            f"No real value of column {quote(name)} is in the synthetic table, which may flatter "
-            "the score. Spell them alike, or bin them with --continuous."
-        )
     if lost := result["iterations"]["lost"]:
         yield f"The estimate leaves out {lost:,} iteration(s) whose auditor did not answer in time."
     exact, estimate = (result[name]["cap_protection"] for name in ("exact", "estimate"))

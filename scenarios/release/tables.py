@@ -1,7 +1,7 @@
 """The tables of a release: the users' own with one type for each column, or made-up ones."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -46,16 +46,22 @@ def to_frames(tables: Sequence[Table], attack: Attack) -> list[pd.DataFrame]:
     ]
 
 
-def unshared_columns(frames: Sequence[pd.DataFrame], attack: Attack) -> list[str]:
-    """Those in which no real value occurs in the synthetic table, as if spelt another way."""
+def doubts(lines: np.ndarray, frames: Sequence[pd.DataFrame], attack: Attack) -> Iterator[str]:
+    """What would move the score without being meant: another spelling, or a row of totals."""
     real, synthetic = frames[:2]
-    return [
-        name
-        for name in real.columns
-        if name not in attack.continuous
-        and (values := set(real[name].dropna().tolist()))
-        and values.isdisjoint(synthetic[name].tolist())
-    ]
+    for name in real.columns:
+        values = set() if name in attack.continuous else set(real[name].dropna().tolist())
+        if values and values.isdisjoint(synthetic[name].tolist()):
+            yield (
+                f"No real value of column {quote(name)} is in the synthetic table, which may "
+                "flatter the score. Spell them alike, or bin them with --continuous."
+            )
+        if name in attack.sensitive and len(blanks := lines[real[name].isna().to_numpy()]):
+            yield (
+                f"Column {quote(name)} is blank in {len(blanks):,} real row(s), first on line "
+                f"{blanks[0]}. A blank counts as one more value to guess, which raises the "
+                "baseline. Remove any row that is no person's, such as a total."
+            )
 
 
 def _require_same_columns(real: Table, other: Table) -> None:

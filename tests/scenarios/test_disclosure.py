@@ -44,6 +44,15 @@ def test_the_two_values_disagree_only_when_sampled(run):
         assert any("disagrees" in warning for warning in warnings) == disagree
 
 
+def test_a_row_of_totals_or_another_spelling_is_pointed_out(on_files):
+    clean = "key,ill\nx,a\ny,b\n"
+    assert on_files(clean, clean)["warnings"] == []
+    (warning,) = on_files(f"{clean}\nTotal,\n", clean)["warnings"]
+    assert '"ill" is blank in 1 real row(s), first on line 5' in warning
+    (warning,) = on_files(clean, "key,ill\nx,A1\ny,B1\n")["warnings"]
+    assert 'No real value of column "ill"' in warning
+
+
 def test_rows_at_risk_come_first_with_their_lines(on_files, tmp_path):
     real, synthetic = "key,ill\nx,a\ny,a\n\n=z,b\n", "key,ill\ny,a\ny,b\n=z,b\n"
     on_files(real, synthetic, out=tmp_path / "out")
@@ -85,7 +94,7 @@ def test_a_nan_score_has_its_reason(on_files):
     unmatched = on_files("key,ill\nx,a\ny,b\n", "key,ill\nz,a\n")
     assert unmatched["exact"]["score"] is None
     assert "no real row" in unmatched["null_reasons"]["exact"]
-    assert 'column "key"' in unmatched["warnings"][-1]
+    assert 'column "key"' in unmatched["warnings"][0]
     assert "same" in on_files("key,ill\nx,a\n", "key,ill\nx,a\n")["null_reasons"]["estimate"]
 
 
