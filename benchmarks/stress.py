@@ -1,6 +1,9 @@
 """Every bundled scenario and variant under many fault plans: python -m benchmarks.stress [RUNS]"""
 
+import json
 import sys
+import tempfile
+from pathlib import Path
 
 from engine.cli import main
 
@@ -22,10 +25,20 @@ CASES = [
 ]
 """Small, since a plan's worth lies in its faults and not in the size of the crowd."""
 
+
+def is_sound(case: str, runs: str) -> bool:
+    print(f"\n$ partysim stress {case}", flush=True)
+    with tempfile.TemporaryDirectory() as out:
+        if (code := main(["stress", *case.split(), "--runs", runs, "--out", out])) not in (0, 4):
+            sys.exit(code)
+        findings = json.loads(Path(out, "stress.json").read_text())["findings"]
+    # dp-audit is there to catch this cheat, so that is no flaw.
+    return all(
+        "lower bound on ε" in each["reason"] and "half-noise" in each["command"]
+        for each in findings
+    )
+
+
 if __name__ == "__main__":
-    runs = sys.argv[1] if sys.argv[1:] else "1000"
-    codes = []
-    for case in CASES:
-        print(f"\n$ partysim stress {case}", flush=True)
-        codes.append(main(["stress", *case.split(), "--runs", runs]))
-    sys.exit(max(codes))
+    flawed = [case for case in CASES if not is_sound(case, [*sys.argv, "1000"][1])]
+    sys.exit("\n".join(["\nFlaws were found in:", *flawed]) if flawed else 0)
