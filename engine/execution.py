@@ -1,5 +1,6 @@
 """One run of a scenario, from its options to its record."""
 
+import functools
 import inspect
 import operator
 import os
@@ -15,7 +16,15 @@ from engine.definition import Scenario
 from engine.environment import one_blas_thread, uninterrupted
 from engine.errors import BadInput
 from engine.performance import joined
-from engine.record import FORMAT, Record, RunFolder, fingerprint, input_files, plain
+from engine.record import (
+    FORMAT,
+    Record,
+    RunFolder,
+    fingerprint,
+    input_files,
+    plain,
+    require_rereadable,
+)
 from engine.rehearsal import rehearse
 from engine.requirement import Requirement
 from engine.script import Script
@@ -85,9 +94,15 @@ def execute(
     options = scenario.bind(given)
     requirements = [Requirement.parse(text) for text in settings.require]
     folder = RunFolder(settings.out, scenario.name)
-    script = Script(settings, folder.make)
     record = _heading(scenario, options, settings)
 
+    @functools.cache
+    def accept() -> Path:
+        """Only a run that gets as far as its folder waits for its inputs to be hashed."""
+        record["inputs"] = {plain(path): fingerprint(path) for path in input_files(options)}
+        return folder.make()
+
+    script = Script(settings, accept)
     with _one_at_a_time, joined(settings), one_blas_thread():
         verdict = rehearse(scenario, options, script, requirements, folder)
 
@@ -107,6 +122,7 @@ def execute(
             "parties": ending.parties,
             "flows": ending.flows,
         }
+        accept()
         folder.write(record)
         notes = report.keep_notes(folder.make(), scenario, options, script)
     if notes:
@@ -122,7 +138,8 @@ def _heading(scenario: Scenario, options: Mapping[str, Any], settings: Settings)
     name = catalogue.installed_name(scenario)
     file = Path(inspect.getfile(inspect.unwrap(scenario.function))).absolute()
     has_source = name is None and file.is_file()
-    inputs = {plain(path): fingerprint(path) for path in input_files(options)}
+    for path in (inputs := list(input_files(options))):
+        require_rereadable(path)
     try:
         plain_options = plain(options, is_option=True)
     except TypeError as error:
@@ -133,7 +150,7 @@ def _heading(scenario: Scenario, options: Mapping[str, Any], settings: Settings)
         "scenario": name or scenario.name,
         "source": {"path": str(file), "sha256": fingerprint(file)} if has_source else None,
         "options": plain_options,
-        "inputs": inputs,
+        "inputs": {},
         "notice": _SENSITIVE if inputs else None,
         "seed": settings.seed,
         "backend": settings.backend,

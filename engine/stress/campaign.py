@@ -14,7 +14,7 @@ from engine import catalogue
 from engine.environment import one_blas_thread, output_diverted
 from engine.errors import BadInput
 from engine.flags import StressFlags
-from engine.record import fingerprint, input_files
+from engine.record import input_files, require_rereadable
 from engine.stress.plans import Planner
 from engine.stress.pools import Pool, open_pool
 from engine.stress.trial import Plan, Subject, Trial, judge, try_plans
@@ -53,7 +53,7 @@ def stress(target: str, given: Mapping[str, object], flags: StressFlags) -> Camp
     subject = Subject(target, catalogue.find(target).bind(given), settings)
     inputs = list(input_files(subject.options))
     for path in inputs:
-        fingerprint(path)  # Refuses what cannot be read again and again.
+        require_rereadable(path)
 
     with open_pool(settings, flags.address, flags.jobs, inputs) as pool:
         calm, planner, run_s = _run_without_faults(subject)

@@ -231,3 +231,12 @@ class TestReplay:
     def test_a_newer_format_is_refused(self, partysim, saved):
         (saved / "run.json").write_text('{"format": 2}')
         assert "newer partysim" in partysim("replay", saved)[2]
+
+
+def test_a_file_past_the_limit_is_refused_without_being_hashed(partysim, monkeypatch):
+    monkeypatch.delattr("hashlib.file_digest")
+    with Path("huge.csv").open("wb") as file:
+        file.truncate(5 << 30)
+    code, _, errors = partysim("run", "pam", "--data", "huge.csv", "--label", "y")
+    assert code == 2
+    assert "more than 4,294,967,296 bytes" in errors
