@@ -48,6 +48,10 @@ def million_rows() -> Iterator[Row]:
             for cost, n in zip(costs, SIZES, strict=True)
         ]
         yield Row(f"Of that, `{role}`, and what it sends", "", *cells)
+    sharded = measure("pam", devices=SIZES[0], features=32, test_fraction=0, shards=2)
+    own_us = 1e6 * sharded.record["parties"]["publisher"]["cpu_s"] / SIZES[0]
+    cell = f"{sharded.units / SIZES[0]:.1f} units; {own_us:.0f} µs"
+    yield Row("With `--shards 2`, all parties' CPU; the publisher's own", "", cell)
 
 
 def _whole_run(what: str, small: Measured, large: Measured, most_s: int, most_gb: float) -> Row:
