@@ -38,7 +38,8 @@ def rows() -> Iterator[Row]:
         ("The same for a smoothed control", "rank", True, 3),
     ):
         times_s = (probe_s(text, kind, is_control) for text in texts)
-        yield Row(what, f"≤ {most_s} s", *(judged(f"{s:.2f} s", s <= most_s) for s in times_s))
+        cells = (judged(f"{1e3 * s:.0f} ms", s <= most_s) for s in times_s)
+        yield Row(what, f"≤ {most_s} s", *cells)
 
 
 class _Loop(Service):

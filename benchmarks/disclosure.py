@@ -7,7 +7,6 @@ SDMETRICS_PYTHON names. Both sides are then timed there. So this file imports li
 import importlib
 import json
 import os
-import resource
 import statistics
 import subprocess
 import sys
@@ -88,7 +87,9 @@ def large(method: str, size: int, shape: str) -> dict[str, float]:
     own_s, _ = _timed(
         lambda: DisclosureProtection.compute(tables[0], tables[1], known, "secret", method, binned)
     )
-    peak_gb = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
+    # `getrusage` would count the parent's peak too.
+    peak_kb = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
+    peak_gb = 1024 * int(peak_kb) / 1e9
     grouping_s, _ = _timed(lambda: [table.groupby(known, sort=False).ngroup() for table in tables])
     return {"own_s": own_s, "peak_gb": peak_gb, "grouping_s": grouping_s}
 

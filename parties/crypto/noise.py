@@ -34,13 +34,7 @@ def calibrate_variance(epsilon: float, delta: float, sensitivity: float) -> Frac
         return Fraction(0)
     # Past the cap, floating point could not follow. More noise than asked for is safe.
     epsilon, delta = min(epsilon, 1e9) - 1e-9, delta * (1 - 1e-4)
-    too_little, enough = 1e-6, 1e9
-    for _ in range(60):
-        middle = math.sqrt(too_little * enough)
-        if gaussian_delta(epsilon, middle) > delta:
-            too_little = middle
-        else:
-            enough = middle
+    _, enough = _boundary(lambda sigma: gaussian_delta(epsilon, sigma) > delta, 1e-6, 1e9)
     return _round_up((enough * sensitivity) ** 2) + SMOOTH_VARIANCE
 
 
@@ -58,7 +52,7 @@ def calibrate_zcdp_variance(
     if epsilon == math.inf:
         return Fraction(0)
     epsilon = min(epsilon, 1e9) * (1 - 1e-9)
-    rho = _last_true(lambda rho: zcdp_epsilon(rho, delta) <= epsilon, 1e-20, 1e10)
+    rho, _ = _boundary(lambda rho: zcdp_epsilon(rho, delta) <= epsilon, 1e-20, 1e10)
     return _round_up(releases * sensitivity**2 / (2 * rho))
 
 
@@ -73,7 +67,7 @@ def zcdp_epsilon(rho: float, delta: float) -> float:
         return -math.log(delta) - math.log1p(gap)
 
     # Every order α = 1 + gap gives a true bound. The least is where its derivative is zero.
-    gap = _last_true(lambda gap: rho * gap**2 <= log_odds(gap), 1e-12, 1e15)
+    gap, _ = _boundary(lambda gap: rho * gap**2 <= log_odds(gap), 1e-12, 1e15)
     return max(rho * (1 + gap) + log_odds(gap) / gap - math.log1p(1 / gap), 0)
 
 
@@ -85,11 +79,12 @@ def _require_calibratable(epsilon: float, delta: float, sensitivity: float) -> N
         )
 
 
-def _last_true(holds: Callable[[float], bool], low: float, high: float) -> float:
+def _boundary(holds: Callable[[float], bool], low: float, high: float) -> tuple[float, float]:
+    """The last value at which it holds, and the first at which it does not."""
     for _ in range(60):
         middle = math.sqrt(low * high)
         low, high = (middle, high) if holds(middle) else (low, middle)
-    return low
+    return low, high
 
 
 def _round_up(variance: float) -> Fraction:
@@ -110,8 +105,8 @@ def log_normal_cdf(x: float) -> float:
 
 def gaussian_delta(epsilon: float, sigma: float) -> float:
     """The least δ that continuous noise gives at this ε, for a sensitivity of 1."""
-    near = float(log_normal_cdf(0.5 / sigma - epsilon * sigma))
-    far = float(log_normal_cdf(-0.5 / sigma - epsilon * sigma))
+    near = log_normal_cdf(0.5 / sigma - epsilon * sigma)
+    far = log_normal_cdf(-0.5 / sigma - epsilon * sigma)
     return math.exp(near) * -math.expm1(min(epsilon + far - near, 0))
 
 
