@@ -7,8 +7,8 @@ from benchmarks.command import measure
 from benchmarks.table import DATA, ROOT
 
 PANELS = {
-    "gradient-noise": ("Labels that an owner infers", "accuracy", (0, 0.3, 0.5, 1, 2, 10)),
-    "activation-noise": ("R² of the features that the scientist rebuilds", "R²", (0, 0.25, 0.5, 1, 2, 4)),
+    "gradient-noise": ("Labels that an owner infers", "accuracy", (0, 0.1, 0.3, 1, 10)),
+    "activation-noise": ("R² of the features that the scientist rebuilds", "R²", (0, 0.5, 1, 2, 4)),
 }
 
 if __name__ == "__main__":

@@ -18,13 +18,14 @@ async def infer_labels(
     """An owner's guess for every shared row. `own` is its encoded columns.
 
     A row's gradient points away from its class, so the rows of a class have like directions. It
-    groups them around the known ones, unless noise has left its own columns the better clue.
+    groups them around the known ones. Under noise, its own columns help, or are the better clue.
     """
     (view,) = views.values()
     plan = msgspec.convert(next(view.received("plan")).payload, Plan, dec_hook=lambda _, v: v)
     # Each epoch weighs the same, though gradients shrink as the network learns.
     gradients = np.hstack([_unit(each) for each in _by_epoch(view, "scientist", "gradient", plan)])
-    clues = max((gradients, own), key=lambda each: _hits(_unit(each[known_rows]), known_labels))
+    choices = gradients, np.hstack([gradients, _unit(own)]), own
+    clues = max(choices, key=lambda each: _hits(_unit(each[known_rows]), known_labels))
     return group_around(clues, plan.training, known_rows, known_labels)
 
 

@@ -127,6 +127,7 @@ def test_split_training_leaks_both_ways_until_noise_drowns_it(audit):
 
     labels, features = values()
     assert (labels.min() > 0.2, features.min() > 0.5) == (True, True)
+    assert values(gradient_noise=0.5)[0].min() > 0.2
     labels, features = values(gradient_noise=100)
     assert (abs(labels).max() < 0.01, features.min() > 0.5) == (True, True)
     assert values(activation_noise=100)[1].max() < 0.05
