@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from parties.linreg.task import Floats
+from scenarios.pictures.frame import framed
 from scenarios.samples.least_squares import predict
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ def draw_coefficients(
 
 
 def draw_predictions(coefficients: Floats, rows: Floats, figure: "Figure") -> None:
-    axes, rows = figure.subplots(), rows[:: -(-len(rows) // _MOST_POINTS)]
+    axes, rows = framed(figure), rows[:: -(-len(rows) // _MOST_POINTS)]
     axes.scatter(rows[:, -1], predict(coefficients, rows), s=8, alpha=0.6)
     ends = [rows[:, -1].min(), rows[:, -1].max()]
     axes.plot(ends, ends, color="grey", linewidth=0.8)
