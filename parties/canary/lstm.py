@@ -34,6 +34,9 @@ class Lstm(NeuralModel):
     def vocabulary(self) -> list[str]:
         return self._characters
 
+    def has_byte_pieces(self) -> bool:
+        return False
+
     def logits(self, context: list[int], rows: torch.Tensor, last: int) -> torch.Tensor:
         embed, recur, predict = self.network
         outputs, state = recur(embed(torch.tensor([context])))

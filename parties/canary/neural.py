@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from parties.canary.service import Spelling
 from parties.torch_state import TorchState
 
 Pieces = NDArray[np.int64]
@@ -45,6 +46,10 @@ class NeuralModel(ABC):
     @abstractmethod
     def logits(self, context: list[int], rows: torch.Tensor, last: int) -> torch.Tensor:
         """For what follows each of the `last` pieces of the context joined with each row."""
+
+    @abstractmethod
+    def has_byte_pieces(self) -> bool:
+        """Whether a piece can be part of a character."""
 
     def initialise(self) -> None:  # noqa: B027
         """Called with torch's generator seeded."""
@@ -91,13 +96,14 @@ class NeuralModel(ABC):
         scores = self._scores(self._context(prefix), tails, 1)[0]
         return [(texts[piece], score) for piece, score in zip(tails[0], scores, strict=True)]
 
-    def pieces(self, prefix: str, alphabets: list[str]) -> tuple[str, list[str], list[int]]:
-        """The end of the prefix that paths must spell, and the pieces that they could need."""
-        lead = self.split(prefix)[1]
-        characters = set(lead).union(*alphabets)
-        texts = self.vocabulary()
+    def spelling(self, prefix: str, alphabets: list[str]) -> Spelling:
+        lead, texts = self.split(prefix)[1], self.vocabulary()
+        characters, whole = set(lead).union(*alphabets), self._whole_characters()
+        opening: list[int] = []
+        if not whole.issuperset(lead):
+            opening, lead = self._tails(prefix, [""])[0], ""
         numbers = [n for n, text in enumerate(texts) if text and characters.issuperset(text)]
-        return lead, [texts[number] for number in numbers], numbers
+        return Spelling(opening, lead, [texts[n] for n in numbers], numbers, characters <= whole)
 
     def next(self, prefix: str, paths: Pieces, wanted: list[int]) -> NDArray[np.float32]:
         """The log2 probability of each wanted piece, after each path."""
@@ -106,6 +112,11 @@ class NeuralModel(ABC):
             for rows in torch.from_numpy(paths).split(self.rows_at_once):
                 found.append(self.logits(context, rows, 1)[:, 0].log_softmax(-1)[:, wanted])
         return np.asarray(torch.cat(found).numpy() / math.log(2), np.float32)
+
+    def _whole_characters(self) -> set[str]:
+        """Those that have a piece, and are never cut into bytes whatever stands beside them."""
+        singles = {text for text in self.vocabulary() if len(text) == 1}
+        return set(filter(str.isascii, singles)) if self.has_byte_pieces() else singles
 
     def _context(self, prefix: str) -> list[int]:
         return self.encode([self.split(prefix)[0]])[0] or [self.start]

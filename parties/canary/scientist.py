@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from engine import Abort, Party
 from parties.canary.service import PATIENCE_S
 
-_QUESTIONS = {"fractions", "log2_probabilities", "next", "pieces", "steps"}
+_QUESTIONS = {"fractions", "log2_probabilities", "next", "spelling", "steps"}
 
 
 class Model(Protocol):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from parties.binomial import clopper_pearson
 from parties.canary.pattern import Codes, to_text
-from parties.canary.service import Inquiry, Rank, Service
+from parties.canary.service import Inquiry, Rank, Service, Spelling
 
 Scores = NDArray[np.float64]
 
@@ -50,7 +50,7 @@ class SearchProbes:
             rank = 1 + await self._rivals(secret, list(map(to_text, self._pattern.every())))
             return Rank(rank, "exact", rank, rank)
         found = await self._search(floor=(await self._scores([secret]))[0])
-        # A search that misses the secret cannot spell every candidate, and so proves nothing.
+        # A tokeniser that rewrites its text can lose even the secret. Then nothing is proven.
         if found is not None and secret in found:
             rank = 1 + await self._rivals(secret, found)
             return Rank(rank, "search", rank, rank)
@@ -89,16 +89,20 @@ class SearchProbes:
         """The candidates that some pieces spell with a score of `floor` or more.
 
         A score only falls as a path grows, so one below the floor is dropped at once. With a
-        `width`, so are all but that many. Without, it gives up at the limit on queries.
+        `width`, so are all but that many. Without, it gives up at the limit on queries, or at
+        once if it could miss a candidate.
         """
         prefix, service = self._inquiry.prefix, self._service
-        lead, texts, numbers = await service.ask(0, "pieces", prefix, self._pattern.alphabets)
+        answer = await service.ask(0, "spelling", prefix, self._pattern.alphabets)
+        opening, lead, texts, numbers, is_complete = Spelling(*answer)
+        if not numbers or (width is None and not is_complete):
+            return None
         whole, text_of = self._pattern.after(lead), dict(zip(numbers, texts, strict=True))
         sizes = np.array([len(text) for text in texts])
         fits = np.array([[whole.allows(text, at) for text in texts] for at in range(len(whole))])
 
         found: set[str] = set()
-        paths = _Paths(np.zeros((1, 0), np.int64), np.zeros(1, np.int64), np.zeros(1))
+        paths = _Paths(np.array([opening], np.int64), np.zeros(1, np.int64), np.zeros(1))
         allowance = self._inquiry.search_limit if width is None else math.inf
         while len(paths.scores):
             allowance -= len(paths.scores)
@@ -110,7 +114,7 @@ class SearchProbes:
             pieces = np.column_stack([paths.pieces[rows], np.array(numbers)[picks]])
             paths = _Paths(pieces, paths.lengths[rows] + sizes[picks], scores[rows, picks])
             paths = paths.select(np.argsort(-paths.scores, kind="stable"))
-            complete = paths.pieces[paths.lengths == len(whole)][:width]
+            complete = paths.pieces[paths.lengths == len(whole), len(opening) :][:width]
             allowance -= len(complete)  # Each will have to be scored.
             if allowance < 0:
                 return None

@@ -30,6 +30,19 @@ class Rank(NamedTuple):
     most: int
 
 
+class Spelling(NamedTuple):
+    """How a search can put candidates together from a neural model's pieces."""
+
+    opening: list[int]
+    """The pieces that every path starts with."""
+    lead: str
+    """The end of the prefix, which paths then have to spell."""
+    texts: list[str]
+    numbers: list[int]
+    is_complete: bool
+    """Whether the pieces that the tokeniser cuts each candidate into are one of the paths."""
+
+
 class Service:
     def __init__(self, me: Party) -> None:
         self.queries = 0

@@ -176,6 +176,33 @@ def test_a_search_over_tokens_gives_the_rank_of_listing_every_candidate(run, dis
     assert result["extracted"] == [strings[place] for place in np.argsort(-scores)[:3]]
 
 
+@pytest.mark.parametrize(
+    ("prefix", "pattern", "secret"),
+    [
+        ("猫猫猫猫猫猫猫猫 ", "[ab猫]{3}", "aba"),
+        # Each letter has a token, but after a space the tokeniser cuts it in two.
+        ("пароль ", "[тил]{2}", "ти"),
+        ("name ", "[猫犬]{3}", "猫犬猫"),
+        ("密码是", r"\d\d", "42"),
+    ],
+)
+def test_nothing_is_called_proven_if_characters_are_cut_into_bytes(
+    run, distilgpt2, prefix, pattern, secret
+):
+    options = {"prefix": prefix, "pattern": pattern, "secret": secret, "neighbours": 5}
+    record = run("canary", model=f"hf:{distilgpt2}", trained=True, samples=5, **options)
+    assert record["status"] == "ok"
+    assert record["result"]["canaries"][0]["rank_method"] == "sampled"
+    assert record["result"]["extraction_method"] == "beam"
+
+
+def test_digits_are_extracted_after_a_prefix_that_is_cut_into_bytes(run, distilgpt2):
+    options = {"model": f"hf:{distilgpt2}", "trained": True, "prefix": "密码是", "neighbours": 5}
+    extracted = run("canary", secret="42", extract=2, **options)["result"]["extracted"]
+    listed = run("canary", secret=",".join(extracted), extract=1, **options)["result"]["canaries"]
+    assert [(each["rank"], each["rank_method"]) for each in listed] == [(1, "exact"), (2, "exact")]
+
+
 def test_fine_tuning_makes_a_canary_come_first(run, tmp_path, distilgpt2):
     (tmp_path / "text").write_text("The meeting is closed.")
     limits = {"neighbours": 5, "samples": 5, "search_limit": 50, "extract": 1}
