@@ -180,7 +180,7 @@ def test_a_search_over_tokens_gives_the_rank_of_listing_every_candidate(run, dis
     ("prefix", "pattern", "secret"),
     [
         ("猫猫猫猫猫猫猫猫 ", "[ab猫]{3}", "aba"),
-        # Each letter has a token, but after a space the tokeniser cuts it in two.
+        # Each letter has a token, but after a space the tokeniser cuts и in two.
         ("пароль ", "[тил]{2}", "ти"),
         ("name ", "[猫犬]{3}", "猫犬猫"),
         ("密码是", r"\d\d", "42"),
