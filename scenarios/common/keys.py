@@ -1,12 +1,12 @@
 """The keys by which `psi` and `vertical` link tables, and how well they matched."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from engine import BadInput, Options, warn
 from parties.tables import Table
 from parties.tables.columns import quote, split_names
-from parties.tables.identifiers import Duplicates, first_repeat, fold_case, read_ids, spellings
+from parties.tables.identifiers import Duplicates, first_repeat, name_lines, read_ids, spellings
 from scenarios.common.account import Account
 
 
@@ -17,6 +17,26 @@ class Keyed:
     table: Table
     key: list[str]
     ids: list[str]
+    blank_lines: list[int] = field(default_factory=list)
+    """Of the rows that were left out for want of an ID."""
+
+    def without_blanks(self) -> "Keyed":
+        """Two people who both lack an ID would otherwise be linked as one."""
+        if all(self.ids):
+            return self
+        table, rows = self.table, [row for row, each in enumerate(self.ids) if each]
+        cure = "If such a value is an ID, give --schema with missingValues that lack it."
+        if not rows:
+            raise BadInput(f"{table.path}: every row's ID is blank or a placeholder. {cure}")
+        lines = [
+            line for line, each in zip(table.lines.tolist(), self.ids, strict=True) if not each
+        ]
+        warn(
+            f"{table.path}: {len(lines):,} of {len(table):,} rows are left out, as the ID is blank "
+            f"or a placeholder such as nan: {name_lines(lines)}. {cure}",
+            public="Rows with a blank ID are left out.",
+        )
+        return Keyed(table.take(rows), self.key, [self.ids[row] for row in rows], lines)
 
     def spell(self, ids: Sequence[str]) -> Iterator[Sequence[str]]:
         """Each ID as this table first has it, so that an output can be joined to the table."""
@@ -45,7 +65,9 @@ class Keyed:
             f"out. {kept}",
             public=f"A table repeats IDs. {kept}",
         )
-        return Keyed(self.table.take(rows), self.key, [self.ids[row] for row in rows])
+        return Keyed(
+            self.table.take(rows), self.key, [self.ids[row] for row in rows], self.blank_lines
+        )
 
     def _rows_by_id(self, keeps_last: bool) -> dict[str, int]:
         rows = range(len(self.ids))
@@ -58,20 +80,22 @@ class KeyOptions(Options):
 
     Args:
         id: The column that holds the IDs, or several as A,B. Once, or once for each table.
-        fold_ids: Letter case does not tell IDs apart.
+        fold_ids: Letter case does not tell IDs apart, and 7, 007 and 7.0 are one. Default: no, but
+            the run is refused if that would find over a twentieth more.
     """
 
     id: str | list[str] | None = None
-    fold_ids: bool = False
+    fold_ids: bool | None = None
 
     def read(self, tables: Sequence[Table]) -> tuple[list[Keyed], Account]:
         """Each table with its IDs, and the account of the keys' columns."""
         keyed = [
-            Keyed(table, key, read_ids(table, key, self.fold_ids))
+            Keyed(table, key, read_ids(table, key, bool(self.fold_ids)))
             for table, key in zip(tables, _keys(tables, self.id), strict=True)
         ]
-        if not self.fold_ids:
-            _warn_of_case([own.ids for own in keyed])
+        if self.fold_ids is None:
+            _compare_with_folded(keyed)
+        keyed = [own.without_blanks() for own in keyed]
         return keyed, sum((Account.of(own.table, own.key, "ID") for own in keyed), Account())
 
 
@@ -107,13 +131,23 @@ def match_rates(shared: Collection[str], ids: Mapping[str, Collection[str]]) -> 
     return {name: len(found.intersection(own)) / len(own) for name, own in ids.items()}
 
 
-def _warn_of_case(sets: Sequence[Collection[str]]) -> None:
+def _compare_with_folded(keyed: Sequence[Keyed]) -> None:
     """No party could tell this, but the scenario sees every table."""
-    shared = set(sets[0]).intersection(*sets[1:])
-    folded = set(map(fold_case, sets[0])).intersection(*(map(fold_case, own) for own in sets[1:]))
-    if len(folded) > len(set(map(fold_case, shared))):
-        advice = "Some IDs differ only in letter case: with --fold-ids the parties would share"
-        warn(f"{advice} {len(folded):,}, not {len(shared):,}.", public=f"{advice} more.")
+    plain = _count_shared([own.ids for own in keyed])
+    folded = _count_shared([read_ids(own.table, own.key, folds=True) for own in keyed])
+    cause = "Some IDs differ only in letter case, or as 7, 007 and 7.0 do"
+    advice = f"{cause}: with --fold-ids the parties would share"
+    if folded > 1.05 * plain:
+        raise BadInput(
+            f"{advice} {folded:,}, not {plain:,}. Give --fold-ids if those are the same, and "
+            "--no-fold-ids if they are not."
+        )
+    if folded > plain:
+        warn(f"{advice} {folded:,}, not {plain:,}.", public=f"{advice} more.")
+
+
+def _count_shared(ids: Sequence[Sequence[str]]) -> int:
+    return len(set(ids[0]).intersection(*ids[1:]) - {""})
 
 
 def _key_of(table: Table, text: str) -> list[str]:

@@ -22,6 +22,7 @@ NEW_DEFAULTS = {
     "buckets": 8,
     "wait_s": None,
     "audit": None,
+    "fold_ids": None,
 }
 """Where an option's default changed, what it is today."""
 

@@ -113,12 +113,12 @@ def test_ids_are_text(partysim):
     )
     right = write(Path("right.csv"), "7", "padded", "é", "case", "1", *both[::-1])
     flags = ("--owner", left, "--owner", right, "--id", "key", "--backend", "local", "--out", "out")
-    assert partysim("run", "psi", *flags)[0] == 0
+    assert partysim("run", "psi", *flags, "--no-fold-ids")[0] == 0
     with Path("out/shared_ids.csv").open(encoding="utf-8-sig", newline="") as file:
         header, *rows = csv.reader(file)
     assert header == ["key"]
     assert [each for (each,) in rows] == [
-        *("'+49 30 1", "-5", "12345678901234567890", "'=1+1", "NA", "a,b", "null", "padded"),
+        *("'+49 30 1", "-5", "12345678901234567890", "'=1+1", "NA", "a,b", "padded"),
         *('say "x"', "é"),
     ]
     assert partysim("replay", "out")[0] == 0
@@ -134,8 +134,8 @@ def test_an_empty_intersection_is_a_result(run, tmp_path):
 @pytest.mark.parametrize(
     ("ids", "options", "message"),
     [
-        (["a", *["\\N"] * 9], {}, "is missing, as .* on lines 3, 4, 5, 6, 7 and 4 more"),
-        (["a", " ", "b"], {}, r"bad\.csv: the ID .* is blank on line 3"),
+        (["nan", " "], {}, r"bad\.csv: every row's ID is blank"),
+        (["a", "6.10424E+17"], {}, r"bad\.csv, line 3: .* was rounded"),
         (["a"], {"id": "Keys"}, 'Did you mean "Key"'),
         (["a"], {"id": None}, "needs --id"),
         (["a"], {"ids": 5}, "for generated IDs"),

@@ -103,7 +103,8 @@ def test_keys_of_several_columns_and_under_other_names(run):
 
 def test_ids_that_differ_in_case(run):
     owners = [pd.DataFrame({"id": ids}) for ids in (["A@x", "b@x", "É"], ["a@x", "b@x", "é"])]
-    assert warned(run("psi", owner=owners, id="id"), "would share 3, not 1")
+    with pytest.raises(BadInput, match="would share 3, not 1"):
+        run("psi", owner=owners, id="id")
     assert run("psi", owner=owners, id="id", fold_ids=True)["result"]["shared_count"] == 3
 
 

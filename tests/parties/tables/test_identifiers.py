@@ -1,0 +1,60 @@
+from hashlib import sha256
+from uuid import UUID
+
+import pytest
+
+from engine import BadInput
+from parties.tables import read_table
+from parties.tables.identifiers import fold_id, is_blank, is_rounded, read_ids
+
+
+def test_what_stands_for_no_id_is_blank():
+    markers = ["", "nan", "NaN", "None", "null", "NULL", "N/A", "n/a", "\\N", "NaT", "-"]
+    fillers = ["000-00-0000", "0000-00-00", "(000) 000-0000", "999-99-9999", "FF:FF:FF:FF:FF:FF"]
+    nobody = [str(UUID(int=0)), sha256(b"").hexdigest().upper()]
+
+    assert all(map(is_blank, markers + fillers + nobody))
+    assert not any(map(is_blank, ["NA", "Nat", "0", "00000", "999", "nancy", str(UUID(int=1))]))
+    assert [each for each in markers + fillers + nobody if is_blank(each, ["-"])] == [
+        *("", "-"),
+        *nobody,
+    ]
+
+
+def test_a_number_is_rounded_if_it_may_have_lost_digits():
+    rounded = ["6.10424E+17", "6,10424E+11", "1E+12", "1.23457e+06", "6.1e+17", "6.1042412E17"]
+    whole = ["12e45", "1E10", "1e+05", "4.217000e+03", "1.234567E7", "4217.0", "610424" * 3]
+
+    assert all(map(is_rounded, [*rounded, "610424123456789120.0"]))
+    assert not any(map(is_rounded, whole))
+
+
+def test_folding_joins_the_spellings_of_one_id_and_no_others():
+    same = [["7", "007", "7.0", "7,00", "+7", "7.000e+00"], ["100000", "1e+05"], ["0", "0.0"]]
+    same += [["Straße", "STRASSE"], ["12e3", "12E3"], ["12000"], ["7.000"], ["7.1"], ["7.10"]]
+
+    folded = [set(map(fold_id, spellings)) for spellings in same]
+
+    assert all(len(each) == 1 for each in folded)
+    assert len(set.union(*folded)) == len(same)
+
+
+def ids_of(tmp_path, text, *key):
+    (file := tmp_path / "t.csv").write_text(text)
+    return read_ids(read_table(file), key, folds=True)
+
+
+def test_a_key_is_folded_by_its_parts_and_blank_if_any_is(tmp_path):
+    assert ids_of(tmp_path, "a,b\nX,007\nx,7.0\nx,\nnan,7\n", "a", "b") == ["x,7", "x,7", "", ""]
+
+
+def test_long_numbers_that_all_stop_at_15_digits_are_refused(tmp_path):
+    with pytest.raises(BadInput, match=r"line 3: .* was rounded"):
+        ids_of(tmp_path, "id\n610424123456789000\n330106123456781000\n", "id")
+    assert len(ids_of(tmp_path, "id\n610424123456789000\n330106123456781001\n", "id")) == 2
+    assert len(ids_of(tmp_path, "id\n1700000000123000000\n1700000000124000000\n", "id")) == 2
+
+
+def test_zeros_are_an_id_where_a_counter_starts_at_them(tmp_path):
+    assert ids_of(tmp_path, "id\n000000000\n000000001\n", "id") == ["0", "1"]
+    assert ids_of(tmp_path, "id\n000000000\n078051120\n", "id") == ["", "78051120"]
