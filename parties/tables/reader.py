@@ -12,7 +12,7 @@ from parties.tables.delimited import read_delimited
 from parties.tables.schema import Schema, read_schema
 from parties.tables.table import Table
 from parties.tables.terms import Terms
-from parties.tables.workbook import read_workbook
+from parties.tables.workbook import SheetChoice, read_workbook
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -29,6 +29,7 @@ def read_table(
     ignore: Iterable[str] = (),
     header: bool = True,
     encoding: str | None = None,
+    sheet: str | None = None,
 ) -> Table:
     """Read CSV, Parquet, a workbook or a DataFrame. Every cell is text.
 
@@ -43,6 +44,7 @@ def read_table(
         ignore=ignore,
         header=header,
         encoding=encoding,
+        sheet=SheetChoice(sheet),
     )
     return table
 
@@ -56,13 +58,14 @@ def read_tables(
     ignore: Iterable[str] = (),
     header: bool = True,
     encoding: str | None = None,
+    sheet: SheetChoice,
 ) -> list[Table]:
     """A name in `categorical` or `ignore` need be in only one of the tables."""
     if schema is not None and not isinstance(schema, Schema):
         schema = read_schema(schema)
-    tables = [
-        read_undeclared(each, given_names(schema, header), encoding, terms) for each in sources
-    ]
+    categorical, ignore = _listed(categorical), _listed(ignore)
+    names, sheet = given_names(schema, header), with_declared(sheet, schema, categorical + ignore)
+    tables = [read_undeclared(each, names, encoding, sheet, terms) for each in sources]
     declare(tables, terms, schema, categorical, ignore)
     return tables
 
@@ -72,6 +75,12 @@ def given_names(schema: Schema | None, header: bool) -> list[str] | None:
     if header:
         return None
     return [field.name for field in schema.fields] if schema else []
+
+
+def with_declared(sheet: SheetChoice, schema: Schema | None, names: list[str]) -> SheetChoice:
+    """The columns that a user declares or ignores also show which sheet is meant."""
+    fields = [field.name for field in schema.fields] if schema else []
+    return sheet._replace(columns=[*sheet.columns, *fields, *names])
 
 
 def declare(
@@ -115,7 +124,7 @@ def is_workbook(path: Path) -> bool:
 
 
 def read_undeclared(
-    source: Origin, names: list[str] | None, encoding: str | None, terms: Terms
+    source: Origin, names: list[str] | None, encoding: str | None, sheet: SheetChoice, terms: Terms
 ) -> Table:
     if is_frame(source):
         from parties.tables.parquet import read_parquet_bytes  # Slow to import.
@@ -128,5 +137,5 @@ def read_undeclared(
 
         return read_parquet(path, terms)
     if is_workbook(path):
-        return read_workbook(path, names, terms)
+        return read_workbook(path, names, sheet, terms)
     return read_delimited(path, names, encoding, terms)

@@ -23,7 +23,7 @@ from parties.tables.rows import Row, given_header, name_columns, stack_rows, wro
 from parties.tables.separate_rows import find_header, find_text_header, separate_rows
 from parties.tables.table import Table
 from parties.tables.terms import Terms
-from parties.tables.workbook import workbook_rows
+from parties.tables.workbook import SheetChoice, read_sheet
 from parties.text_file import decode_again, decode_lines, is_utf_8
 
 Mask = NDArray[np.bool_]
@@ -62,6 +62,7 @@ class Layout(NamedTuple):
     has_ids: bool
     """If so, only the labels are protected, and a garbled row keeps its other cells."""
     terms: Terms
+    sheet: SheetChoice
 
 
 Draw = Callable[[int], Mask]
@@ -88,7 +89,8 @@ def read_split(layout: Layout, draw: Draw) -> Split:
 
 
 def _read_workbook(layout: Layout, draw: Draw) -> Split:
-    rows = list(workbook_rows(layout.path))
+    sheet = read_sheet(layout.path, layout.sheet, layout.terms)
+    rows = list(sheet.rows)
     header = find_header(iter(rows), layout.label) if layout.names is None else None
     if header:
         rows = [row for row in rows if row.line > header.line]
@@ -102,6 +104,8 @@ def _read_workbook(layout: Layout, draw: Draw) -> Split:
         names = layout.names or [str(place) for place in range(1, width + 1)]
         header = _numbered_or_named(layout._replace(names=names), len(rows[0].cells))
     table = _table(layout, header, iter(rows), is_held_out, ",")
+    protected = set(table.lines[~is_held_out].tolist())
+    sheet.refuse_faults(table, layout.label if layout.has_ids else "", protected)
     return Split(table, table.lines[is_held_out])
 
 
@@ -252,7 +256,9 @@ def _refuse_garbled(layout: Layout, header: Row, row: Row, delimiter: str) -> No
 def _refuse(layout: Layout) -> NoReturn:
     """For a file with no header or no rows. The usual reader can often name the cause."""
     has_header = layout.names is None
-    [table] = read_tables([layout.path], layout.terms, header=has_header, encoding=layout.encoding)
+    [table] = read_tables(
+        [layout.path], layout.terms, header=has_header, encoding=layout.encoding, sheet=layout.sheet
+    )
     table.column(layout.label)
     raise BadInput(
         f"{layout.path}: found no header that names the label and another column, with rows under "

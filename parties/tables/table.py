@@ -80,6 +80,10 @@ class Table:
                     f"{quote(name)} {cause}"
                 )
 
+    def refuse_column(self, name: str, why: str) -> None:
+        """Make it unreadable."""
+        self._cells[name] = Unreadable(why)
+
     def take(self, rows: Sequence[int]) -> "Table":
         """Only these rows, declared alike and with their own line numbers."""
         part = copy.copy(self)

@@ -12,3 +12,4 @@ class Terms(NamedTuple):
     no_header: str = "header=False"
     encoding: str = "encoding="
     positive: str = "positive="
+    sheet: str = "sheet="

@@ -114,7 +114,7 @@ def attribution(
         refuse_given(
             "is for generated traffic, not --data", devices=devices, impressions=impressions
         )
-        [table] = tables.read(data)
+        [table] = tables.read(data, named=["device", "time", "event"])
         log = read_log(table, buckets)
     events = log.events
     _require_playable(events)

@@ -35,6 +35,7 @@ def print_schema(
     ignore: str | None = None,
     header: bool = True,
     encoding: str | None = None,
+    sheet: str | None = None,
 ) -> None:
     """Print a draft of a table's schema, to edit and then give to --schema.
 
@@ -44,8 +45,11 @@ def print_schema(
         ignore: Columns to leave out, as A,B.
         header: Whether the table starts with names.
         encoding: Of a text file, such as cp1250.
+        sheet: Of a workbook. Default: the first visible one.
     """
-    options = TableOptions(categorical=categorical, ignore=ignore, header=header, encoding=encoding)
+    options = TableOptions(
+        categorical=categorical, ignore=ignore, header=header, encoding=encoding, sheet=sheet
+    )
     [read] = options.read(table)
     # Without a header, the schema names the columns by their places, so it must list them all.
     names = read.columns if header else read.all_columns

@@ -1,6 +1,6 @@
 """The options that every scenario on tables has, and a column that must hold numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,12 +11,19 @@ from parties.arrays import Floats
 from parties.tables import Table
 from parties.tables.columns import quote, split_names
 from parties.tables.numbers import is_number
-from parties.tables.reader import declare, given_names, read_tables, read_undeclared
+from parties.tables.reader import declare, given_names, read_tables, read_undeclared, with_declared
 from parties.tables.schema import Schema, read_schema
 from parties.tables.split import Draw, Layout, Split, read_split
 from parties.tables.terms import Terms
+from parties.tables.workbook import SheetChoice
 
-FLAGS = Terms("--schema", "--categorical", "--ignore", "--no-header", "--encoding", "--positive")
+FLAGS = Terms(
+    "--schema", "--categorical", "--ignore", "--no-header", "--encoding", "--positive", "--sheet"
+)
+
+
+Named = Iterable[str | Sequence[str] | None]
+"""The values of options that name columns: each a name, several as A,B, or a list of those."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,7 @@ class TableOptions(Options):
         header: Whether a table starts with names. If not, the schema gives them, or they are
             1, 2, …
         encoding: Of every text file, such as cp1250. Default: UTF-8, UTF-16 or Windows-1252.
+        sheet: Of every workbook. Default: the first visible one with the columns that options name.
     """
 
     schema: Path | None = None
@@ -37,11 +45,15 @@ class TableOptions(Options):
     ignore: str | None = None
     header: bool = True
     encoding: str | None = None
+    sheet: str | None = None
 
-    def read(self, *paths: Path, saved_schema: Schema | None = None) -> list[Table]:
+    def read(
+        self, *paths: Path, named: Named = (), saved_schema: Schema | None = None
+    ) -> list[Table]:
         """All of a run's tables at once, since a column that an option names may be in only one.
 
         A saved model's schema stands in for --schema, but cannot name the columns of a file.
+        The `named` columns show which sheet of a workbook is meant.
         """
         distinct = list(dict.fromkeys(paths))  # A file that is given twice is read once.
         tables = read_tables(
@@ -52,11 +64,12 @@ class TableOptions(Options):
             ignore=split_names(self.ignore),
             header=self.header,
             encoding=self.encoding,
+            sheet=self._sheet(named),
         )
         return [tables[distinct.index(path)] for path in paths]
 
     def read_protected(
-        self, path: Path, label: str, draw: Draw, linked: Sequence[Path] = ()
+        self, path: Path, label: str, draw: Draw, linked: Sequence[Path] = (), named: Named = ()
     ) -> tuple[Split, list[Table]]:
         """A table whose rows an ε protects, and the `linked` ones, which it does not.
 
@@ -77,21 +90,24 @@ class TableOptions(Options):
             return field is not None and field.kind is not None
 
         names = given_names(schema, self.header)
-        layout = Layout(path, label, names, self.encoding, is_declared, bool(linked), FLAGS)
+        categorical, ignore = split_names(self.categorical), split_names(self.ignore)
+        sheet = with_declared(self._sheet([label, *named]), schema, categorical + ignore)
+        layout = Layout(path, label, names, self.encoding, is_declared, bool(linked), FLAGS, sheet)
         split = read_split(layout, draw)
         tables = {path: split.table}
         for each in linked:
             if each not in tables:
-                tables[each] = read_undeclared(each, names, self.encoding, FLAGS)
-        declare(
-            [*tables.values()],
-            FLAGS,
-            schema,
-            split_names(self.categorical),
-            split_names(self.ignore),
-        )
+                tables[each] = read_undeclared(each, names, self.encoding, sheet, FLAGS)
+        declare([*tables.values()], FLAGS, schema, categorical, ignore)
         split.table.schema = own_schema
         return split, [tables[each] for each in linked]
+
+    def _sheet(self, named: Named) -> SheetChoice:
+        columns = []
+        for value in named:
+            for text in [value] if isinstance(value, str) else value or []:
+                columns += [text, *split_names(" ".join(text.splitlines()))]
+        return SheetChoice(self.sheet, columns)
 
 
 def require_numbers(table: Table, name: str, advice: str) -> Floats:

@@ -105,7 +105,8 @@ def disclosure(
             "never saw the reference's rows, give them as --holdout."
         )
     else:
-        tables = table_options.read(real, synthetic, *filter(None, [holdout, reference]))
+        paths = [real, synthetic, *filter(None, [holdout, reference])]
+        tables = table_options.read(*paths, named=[known, sensitive, continuous])
     if each_sensitive and audit is False:
         raise BadInput("--each-sensitive is one of the attacks, which --no-audit leaves out.")
     known, sensitive, continuous = (

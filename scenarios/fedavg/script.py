@@ -123,7 +123,7 @@ def fedavg(
         protected = Protected(tables.read_protected(data, label, draw)[0])
         examples = read_protected_examples(protected, label, features, script.rng)
     else:
-        examples = read_examples(tables.read(data)[0], label, features)
+        examples = read_examples(tables.read(data, named=[label])[0], label, features)
     shape = len(examples.classes), len(examples.feature_names)
     if math.prod(shape) > MAX_WEIGHTS:
         raise BadInput(

@@ -100,7 +100,7 @@ def linreg(
         if label is None:
             raise BadInput("--data needs --label, the column to predict.")
         if privacy.epsilon == math.inf:
-            rows = read_rows(tables.read(data)[0], label, features)
+            rows = read_rows(tables.read(data, named=[label])[0], label, features)
         else:
             protected = Protected(tables.read_protected(data, label, draw)[0])
             rows = read_protected_rows(protected, label, features, script.rng)

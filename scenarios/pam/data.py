@@ -80,7 +80,7 @@ def read_traffic(
     training: TrainingOptions,
     bits: int,
 ) -> Traffic:
-    [labelled] = tables.read(data)
+    [labelled] = tables.read(data, named=[label, training.device])
     y, device = labelled.labels(label, positive), training.device
     if positive is not None:
         _warn_of_other_labels(labelled, label, y)

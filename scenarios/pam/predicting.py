@@ -53,7 +53,8 @@ def predict(
     model = saved.description
     if not model.is_sound:
         raise saved.damaged("the coefficients do not fit their features")
-    [table] = tables.read(data, saved_schema=model.schema)
+    named = [label, *(each.column for each in model.encoder.encodings)]
+    [table] = tables.read(data, named=named, saved_schema=model.schema)
     y = None if label is None else table.labels(label, positive)
     encoded = encode_new_rows(table, model.encoder)
     probabilities = model.probabilities(encoded.x)

@@ -57,7 +57,7 @@ def psi(
         refuse_given("is for generated IDs, not --owner", owners=owners, ids=ids)
         if not 2 <= len(owner) <= MAX_OWNERS:
             raise BadInput(f"Give --owner from 2 to {MAX_OWNERS} times, once for each table.")
-        keyed, account = keys.read(tables.read(*owner))
+        keyed, account = keys.read(tables.read(*owner, named=[keys.id]))
         sets = [_distinct_ids(own) for own in keyed]
     else:
         keys.refuse("needs --owner")

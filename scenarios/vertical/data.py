@@ -89,10 +89,11 @@ def from_tables(
     split = None
     if has_epsilon and labels and label:
         draw = partial(hold_out, fraction=test_fraction, rng=rng, unit="row")
-        split, linked = tables.read_protected(labels, label, draw, owners)
+        split, linked = tables.read_protected(labels, label, draw, owners, [keys.id])
         keyed, account = keys.read([*linked, split.table])
     else:
-        keyed, account = keys.read(tables.read(*owners, labels) if labels else tables.read(*owners))
+        paths = [*owners, labels] if labels else owners
+        keyed, account = keys.read(tables.read(*paths, named=[keys.id, label]))
     keyed = [own.one_row_each(keys.duplicates) for own in keyed]
 
     truth = protected = None

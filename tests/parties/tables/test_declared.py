@@ -3,7 +3,6 @@
 import datetime
 import decimal
 import json
-import zipfile
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,7 @@ from parties.tables import read_table
 from parties.tables.codes import looks_like_codes
 from scenarios.common.encoding import encode_table
 from tests.parties.tables.conftest import encode_features
+from tests.parties.tables.test_workbook import write_sheets
 
 
 @pytest.fixture
@@ -202,28 +202,7 @@ def test_a_partitioned_folder_is_one_table(tmp_path):
 
 
 def write_workbook(path, rows):
-    """The least that Office Open XML asks for."""
-
-    def cell(value):
-        if isinstance(value, str):
-            return f'<c t="inlineStr"><is><t>{value}</t></is></c>'
-        return f"<c><v>{value}</v></c>"
-
-    home = "http://schemas.openxmlformats.org"
-    kinds = f"{home}/officeDocument/2006/relationships"
-    link = (
-        f'<Relationships xmlns="{home}/package/2006/relationships">'
-        f'<Relationship Id="r" Type="{kinds}/%s" Target="%s"/></Relationships>'
-    )
-    body = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
-    sheets = '<sheets><sheet name="S" sheetId="1" r:id="r"/></sheets>'
-    with zipfile.ZipFile(path, "w") as file:
-        file.writestr("_rels/.rels", link % ("officeDocument", "xl/workbook.xml"))
-        file.writestr("xl/_rels/workbook.xml.rels", link % ("worksheet", "worksheets/s.xml"))
-        file.writestr("xl/workbook.xml", f'<workbook xmlns:r="{kinds}">{sheets}</workbook>')
-        file.writestr(
-            "xl/worksheets/s.xml", f"<worksheet><sheetData>{body}</sheetData></worksheet>"
-        )
+    write_sheets(path, {"S": rows})
 
 
 def test_a_workbook_with_a_title(tmp_path):
