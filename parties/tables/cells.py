@@ -5,22 +5,22 @@ protected cell that does not fit them is missing, and never a reason to read the
 """
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from parties.arrays import Floats
+from parties.tables.amounts import split_amount
 from parties.tables.columns import MISSING, Column
-from parties.tables.dates import declared_seconds, readings_by_order
-from parties.tables.kinds import unit_of, units_clash
-from parties.tables.numbers import GRAMMARS, UNIT, readings_by_mark
+from parties.tables.dates import patterned_seconds, readings_by_order
+from parties.tables.kinds import units_clash
+from parties.tables.numbers import GRAMMARS, readings_by_mark, unit_of, within
 from parties.tables.schema import Field, Kind
 from parties.tables.split import Mask, Split
-from parties.tables.values import Values, as_categories, read_values
+from parties.tables.values import Values, as_categories, has_fraction, read_values
 from parties.text_file import UNDECODED
 
-PLAIN_NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|inf)", re.I | re.A)
+_PLAIN_NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|inf)", re.I | re.A)
 """As Table Schema spells one, unless a field says otherwise."""
 
 
@@ -51,8 +51,13 @@ def read_split_values(split: Split, name: str) -> SplitValues:
     table, column = split.table, split.table.distinct(name)
     field, kind = table.field(name), table.declared_kind(name)
     if field and kind in ("number", "date") and not _is_any_date(field):
-        by_value = _declared_numbers(column, field) if kind == "number" else _dates(column, field)
-        every = Values(column.name, kind, by_value[column.codes], field=field)
+        if kind == "number":
+            read = _declared_numbers(column, field)[column.codes]
+        else:
+            read = patterned_seconds(column, field.date_pattern)[column.codes]
+        # A protected infinity is clamped later, with all else beyond the bounds, and counted.
+        read = np.where(split.is_held_out, within(read, field.bounds), read)
+        every = Values(column.name, kind, read, field=field)
         held_out = every.take(split.is_held_out)
         if kind == "number" and not field.decimal_mark:
             _refuse_likely_thousands(split, name)
@@ -75,7 +80,7 @@ def read_split_values(split: Split, name: str) -> SplitValues:
         is_filled = np.array([value.lower() not in MISSING for value in column.values])
         is_unread = (is_filled & column.present)[column.codes] & np.isnan(every.values)
         is_refused = is_unread | np.isinf(every.values)
-    cure = _cure(column, every.kind, is_declared=field is not None and field.kind is not None)
+    cure = _cure(column, every.kind, field)
     if (is_refused := is_refused & split.is_held_out).any():
         raise column.refusal(column.codes[np.argmax(is_refused)], cure)
     return SplitValues(held_out, every, is_unread, cure)
@@ -87,13 +92,11 @@ def _is_any_date(field: Field) -> bool:
 
 def _declared_numbers(column: Column, field: Field) -> Floats:
     texts = column.values
-    if not field.bare_number:
-        texts = [UNIT.sub("", text, count=1).strip() for text in texts]
     if field.decimal_mark or field.group_char:
         numbers = readings_by_mark(texts)[field.decimal_mark or "."]
     else:
-        numbers = np.array([float(t) if PLAIN_NUMBER.fullmatch(t) else np.nan for t in texts])
-    return np.where(column.present, numbers, np.nan)
+        numbers = np.array([float(t) if _PLAIN_NUMBER.fullmatch(t) else np.nan for t in texts])
+    return np.where(column.present & ~has_fraction(field, numbers), numbers, np.nan)
 
 
 def _refuse_likely_thousands(split: Split, name: str) -> None:
@@ -112,14 +115,6 @@ def _refuse_likely_thousands(split: Split, name: str) -> None:
         )
 
 
-def _dates(column: Column, field: Field) -> Floats:
-    seconds = np.full(len(column.values), np.nan)
-    for code in np.flatnonzero(column.present):
-        with suppress(ValueError):
-            seconds[code] = declared_seconds(column.values[code], field.date_pattern)
-    return seconds
-
-
 def _spelt_as_held_out(split: Split, column: Column, held_out: Values) -> Floats:
     """Each distinct value, under every decimal mark or order of dates that the held-out rows allow.
 
@@ -129,10 +124,8 @@ def _spelt_as_held_out(split: Split, column: Column, held_out: Values) -> Floats
         readings = readings_by_order(column)
     else:
         unit = unit_of(split.held_out.distinct(column.name))
-        texts = [
-            "" if units_clash(unit, "".join(UNIT.findall(text))) else UNIT.sub("", text).strip()
-            for text in column.values
-        ]
+        amounts = map(split_amount, column.values)
+        texts = ["" if units_clash(unit, each.unit) else each.number for each in amounts]
         by_mark = readings_by_mark(texts)
         readings = np.array([by_mark[mark] for mark in GRAMMARS])
     readings = np.where(column.present, readings, np.nan)
@@ -146,21 +139,23 @@ def _spelt_as_held_out(split: Split, column: Column, held_out: Values) -> Floats
     return np.where(least == most, least, np.nan)
 
 
-def _cure(column: Column, kind: Kind, is_declared: bool) -> str:
+def _cure(column: Column, kind: Kind, field: Field | None) -> str:
     schema = column.terms.schema
     if kind == "category":
         return (
             "has a byte that is not of the text's encoding. Correct it, or name the file's real "
             f"encoding, such as cp1252, in {column.terms.encoding}."
         )
-    if not is_declared:
+    if field is None or field.kind is None:
         return (
             f"is not a {kind} as the held-out rows spell them. Correct it, list it under "
             f"missingValues in {schema}, or name the column in {column.terms.categorical}."
         )
     spelling = 'a format such as "%d/%m/%Y"'
     if kind == "number":
-        spelling = 'its decimalChar or groupChar, or "bareNumber": false for a currency sign or %'
+        spelling = 'its decimalChar or groupChar, or "bareNumber": false for a currency or %'
+    if field.is_whole:
+        spelling = f'the type "number" for fractions, {spelling}'
     return (
         f"is not a finite {kind} as {schema} declares. Correct it, list it under missingValues, "
         f"or give the field {spelling}."

@@ -79,16 +79,16 @@ class Column:
         """Make one blank of all these values."""
         if markers.isdisjoint(self.values):
             return
+        self.respell(["" if each in markers else each for each in self.values])
+
+    def respell(self, texts: Sequence[str]) -> None:
+        """Put these in place of `values`. Equal ones become one value, and a blank is missing."""
         places: dict[str, int] = {}
-        moved = np.array(
-            [
-                places.setdefault("" if each in markers else each, len(places))
-                for each in self.values
-            ]
-        )
+        moved = np.array([places.setdefault(each, len(places)) for each in texts], np.intp)
         present = np.zeros(len(places), dtype=np.bool_)
         present[moved] = self.present
-        present[places[""]] = False
+        if "" in places:
+            present[places[""]] = False
         self.values, self.codes, self.present = list(places), moved[self.codes], present
         self.counts = np.bincount(self.codes)
 

@@ -34,6 +34,7 @@ MOMENT = re.compile(
 )
 DAY_S = 86_400.0
 ORDERS = ("dmy", "mdy", "ymd")
+_TYPED_SUFFIXES = (".parquet", ".pq", ".xlsx", ".xlsm")
 
 
 def readings_by_order(column: Column) -> Floats:
@@ -89,26 +90,39 @@ def read_dates(column: Column, usual_order: str = "") -> Floats | None:
     return seconds
 
 
-def read_patterned(column: Column, pattern: str) -> Floats:
+def read_patterned(column: Column, pattern: str, allows_iso: bool = False) -> Floats:
     """Seconds or NaN for each row, of dates that a schema spells out for `strptime`."""
-    seconds = np.full(len(column.values), np.nan)
-    for code in np.flatnonzero(column.present):
-        try:
-            seconds[code] = declared_seconds(column.values[code], pattern)
-        except ValueError:
-            cause = f"is not a date as {column.terms.schema} has it: {pattern}"
-            raise column.refusal(code, cause) from None
+    seconds = patterned_seconds(column, pattern, allows_iso)
+    if (is_unread := column.present & np.isnan(seconds)).any():
+        cause = (
+            f"is not a date as {column.terms.schema} has it: {pattern}. Correct it or the format, "
+            "or list it under missingValues."
+        )
+        raise column.refusal(np.argmax(is_unread), cause)
     return seconds[column.codes]
 
 
+def patterned_seconds(column: Column, pattern: str, allows_iso: bool = False) -> Floats:
+    """For each distinct value, its seconds or NaN. An empty pattern is ISO 8601."""
+    # Parquet and workbooks store dates as such, and those are read as ISO whatever the pattern.
+    path = column.path
+    is_typed = path.suffix.lower() in _TYPED_SUFFIXES or path.name == "DataFrame" or path.is_dir()
+    looks_like_iso = re.match(r"%Y-?%d", pattern)
+    patterns = [pattern, ""] if (allows_iso or is_typed) and not looks_like_iso else [pattern]
+    seconds = np.full(len(column.values), np.nan)
+    for code in np.flatnonzero(column.present):
+        seconds[code] = declared_seconds(column.values[code], *patterns)
+    return seconds
+
+
 def declared_seconds(text: str, *patterns: str) -> float:
-    """By the first of the patterns that fits, or else as ISO 8601. Raises `ValueError`."""
-    for pattern in filter(None, patterns):
+    """By the first of the patterns that fits, or else NaN. An empty one is ISO 8601."""
+    for pattern in patterns:
         with suppress(ValueError, re.error):
-            moment = datetime.strptime(text, pattern)
+            moment = datetime.strptime(text, pattern) if pattern else datetime.fromisoformat(text)
             break
     else:
-        moment = datetime.fromisoformat(text)
+        return np.nan
     since_year_1 = moment.replace(tzinfo=moment.tzinfo or UTC) - datetime(1, 1, 1, tzinfo=UTC)
     return since_year_1.total_seconds() + DAY_S  # Days count from 1, as in `date.toordinal`.
 

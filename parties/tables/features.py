@@ -81,7 +81,11 @@ class Encoder(msgspec.Struct, frozen=True):
 
     def read(self, table: Table) -> list[Values]:
         """The columns that it was fitted to, from new rows, each as the kind that it was then."""
-        return [read_values_as(table, e.column, e.kind, e.notation) for e in self.encodings]
+        columns = []
+        for each in self.encodings:
+            known = each.places if isinstance(each, Indicators) else ()
+            columns.append(read_values_as(table, each.column, each.kind, each.notation, known))
+        return columns
 
     def apply(self, columns: Sequence[Values]) -> Floats:
         """A row of features for each row of the columns, of which there is at least one."""

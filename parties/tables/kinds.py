@@ -7,7 +7,8 @@ import numpy as np
 from parties.arrays import Floats
 from parties.tables.columns import Column
 from parties.tables.dates import date_order, is_date, read_dates, read_patterned
-from parties.tables.numbers import UNIT, decimal_mark, is_number
+from parties.tables.numbers import decimal_mark, is_number
+from parties.tables.numbers import unit_of as unit_of
 from parties.tables.schema import Kind as Kind
 from parties.tables.table import Table
 
@@ -83,9 +84,9 @@ def require_quantities(table: Table, column: Column, kind: Kind, usual: Notation
     if kind == "date":
         field = table.field(column.name)
         pattern = field.date_pattern if field else ""
-        quantities = (
-            read_patterned(column, pattern) if pattern else read_dates(column, usual.date_order)
-        )
+        if pattern:  # The format describes the table of training, and new rows may be in ISO.
+            return read_patterned(column, pattern, allows_iso=True)
+        quantities = read_dates(column, usual.date_order)
     else:
         quantities = table.numbers_of(column, usual.decimal_mark)
         if units_clash(usual.unit, unit_of(column)):
@@ -98,7 +99,3 @@ def require_quantities(table: Table, column: Column, kind: Kind, usual: Notation
 def units_clash(one: str, other: str) -> bool:
     """A currency sign may be left out, but 50% is not 50."""
     return one != other and ("" not in (one, other) or "%" in (one, other))
-
-
-def unit_of(column: Column) -> str:
-    return "".join(UNIT.findall(column.values[np.argmax(column.present)]))

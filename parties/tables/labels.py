@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.util.errors import BadInput, suggest
+from parties.tables.casting import cast
 from parties.tables.columns import Column, fold, quote
-from parties.tables.schema import Field
+from parties.tables.schema import Field, spelled
 
 LABELS = {"0": False, "no": False, "false": False, "1": True, "yes": True, "true": True}
 ZERO_FRACTION = re.compile(r"(?<=\d)[.,](?!000$)0+$")  # 1,000 may be a thousand
@@ -20,8 +21,8 @@ def label_key(label: str) -> str:
 
 def listed_values(field: Field | None) -> tuple[list[str], dict[str, int]] | None:
     """The categories that a field declares, and by `label_key` the place of each spelling."""
-    if field and field.categories:
-        spellings = {label_key(each): each for each in field.categories}
+    if field and field.listed:
+        spellings = {label_key(each): each for each in map(spelled, field.listed)}
         return [*spellings.values()], {key: place for place, key in enumerate(spellings)}
     if field and field.type == "boolean":
         return ["false", "true"], {key: int(each) for key, each in truths(field).items()}
@@ -39,7 +40,7 @@ def truths(field: Field | None) -> dict[str, bool]:
 def read_labels(column: Column, field: Field | None, positive: str | None) -> NDArray[np.bool_]:
     keys = [label_key(value) for value in column.values]
     if positive is not None:
-        return _is_positive(column, keys, positive)
+        return _is_positive(column, keys, cast([positive], field)[0] if field else positive)
     known = truths(field)
     labels = [known.get(key) for key in keys]
     if None in labels:

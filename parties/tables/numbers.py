@@ -1,4 +1,4 @@
-"""Reads numbers with a decimal point or comma, thousands separators and a currency sign.
+"""Reads numbers with a decimal point or comma, thousands separators and a currency.
 
 There is a grammar for each decimal mark, and a column is numeric if one of them fits all its
 values. If both fit and disagree, as on 1,234, the file's delimiter and other columns must decide.
@@ -7,15 +7,18 @@ values. If both fit and disagree, as on 1,234, the file's delimiter and other co
 import re
 from collections.abc import Callable
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parties.arrays import Floats
-from parties.tables.columns import Column, quote
+from parties.tables.amounts import sample_of, split_amount, unread_amount
+from parties.tables.columns import Column, Stray, quote
 
-UNITS = "$€£¥₹%"
-UNIT = re.compile(rf"([{UNITS}])\s*")
+_NOT_PLAIN = re.compile(r"[^0-9.,\n-]|-(?<=[^\n]-)")
+_WITH_DECIMAL_POINT = {"$", "£", "¥", "₹", "us$", "usd", "$ usd", "gbp", "inr", "rs", "jpy", "円"}
+"""Currencies in which 1,234 is a thousand and more, and 1.234 is not."""
 
 
 def _grammar(mark: str, separator: str) -> re.Pattern[str]:
@@ -29,14 +32,30 @@ def _grammar(mark: str, separator: str) -> re.Pattern[str]:
 GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 
+class _Amounts(NamedTuple):
+    """A column's distinct values, each as its number and its unit."""
+
+    numbers: list[str]
+    units: list[str]
+    """Empty if none has one."""
+
+
 def read_numbers(
-    column: Column, delimiter: str, marks_in_table: Callable[[], set[str]], declared_mark: str = ""
+    column: Column,
+    delimiter: str,
+    marks_in_table: Callable[[], set[str]],
+    declared_mark: str = "",
+    usual_mark: str = "",
+    bounds: tuple[float | None, float | None] = (None, None),
 ) -> Floats | None:
-    """A number or NaN for each row, or None if the column is not numeric."""
-    values = _without_units(column)
-    marks = _possible_marks(column, values)
+    """A number or NaN for each row, or None if the column is not numeric.
+
+    `usual_mark` holds if nothing in the file shows one. An infinity becomes one of the `bounds`.
+    """
+    values, units = _amounts(column)
     allowed = {declared_mark} if declared_mark else set(GRAMMARS)
-    if not (marks := marks & allowed):
+    if not (marks := _possible_marks(column, values) & allowed):
+        _refuse_unread_amounts(column, values)
         matches = (map(GRAMMARS[mark].fullmatch, values) for mark in sorted(allowed, reverse=True))
         column.refuse_strays((np.fromiter(map(bool, each), bool) for each in matches), "number")
         return None
@@ -44,24 +63,39 @@ def read_numbers(
     for mark, reading in readings.items():
         reading[column.present] = [_parse(text, mark) for text in compress(values, column.present)]
     if len(marks) > 1 and (disputed := column.present & (readings["."] != readings[","])).any():
-        marks = _settle_mark(column, int(np.argmax(disputed)), delimiter, marks_in_table)
-    numbers = readings[marks.pop()]
+        code = int(np.argmax(disputed))
+        marks = {_settle_mark(column, code, delimiter, marks_in_table, usual_mark)}
+    numbers = within(readings[marks.pop()], bounds)
 
     if (infinite := np.isinf(numbers)).any():
         raise column.refusal(
             np.argmax(infinite),
-            "is infinite or too large. Correct it, or list it under missingValues in "
-            f"{column.terms.schema}. If these are codes, name the column in "
-            f"{column.terms.categorical}.",
+            "is infinite or too large. Correct it, or in "
+            f"{column.terms.schema} list it under missingValues or give the field bounds. If these "
+            f"are codes, name the column in {column.terms.categorical}.",
         )
-    _refuse_mixed_units(column)
+    _refuse_mixed_units(column, units, numbers)
     return numbers[column.codes]
+
+
+def within(numbers: Floats, bounds: tuple[float | None, float | None]) -> Floats:
+    """With each infinity as the bound on its side, if there is one."""
+    for infinity, bound in zip((-np.inf, np.inf), bounds, strict=True):
+        if bound is not None:
+            numbers = np.where(numbers == infinity, bound, numbers)
+    return numbers
 
 
 def decimal_mark(column: Column) -> str | None:
     """The decimal mark, if the column is numeric with one of the two and not with the other."""
-    marks = _possible_marks(column, _without_units(column))
+    marks = _possible_marks(column, _amounts(column).numbers)
     return marks.pop() if len(marks) == 1 else None
+
+
+def unit_of(column: Column) -> str:
+    """Of its first value that is not a bare zero."""
+    amounts = map(split_amount, compress(column.values, column.present))
+    return next((each.unit for each in amounts if each.unit or each.number.strip("0.,")), "")
 
 
 def readings_by_mark(texts: list[str]) -> dict[str, Floats]:
@@ -76,19 +110,22 @@ def readings_by_mark(texts: list[str]) -> dict[str, Floats]:
 
 def is_number(column: Column) -> NDArray[np.bool_]:
     """For each distinct value, whether it is a number with either decimal mark."""
-    grammars = GRAMMARS.values()
-    return np.array([any(g.fullmatch(each) for g in grammars) for each in _without_units(column)])
+    return np.array([*map(_is_number, _amounts(column).numbers)])
 
 
-def _has_units(column: Column) -> bool:
-    text = "".join(column.values)
-    return any(unit in text for unit in UNITS)
+def _is_number(text: str) -> bool:
+    return any(grammar.fullmatch(text) for grammar in GRAMMARS.values())
 
 
-def _without_units(column: Column) -> list[str]:
-    if not _has_units(column):
-        return column.values
-    return [UNIT.sub("", value, count=1).strip() for value in column.values]
+def _amounts(column: Column) -> _Amounts:
+    present = list(compress(column.values, column.present))
+    # Splitting is slow, so columns of plain numbers and columns of text do without.
+    if not _NOT_PLAIN.search("\n".join(present)) or not any(
+        _is_number(split_amount(each).number) for each in sample_of(present)
+    ):
+        return _Amounts(column.values, [])
+    amounts = [*map(split_amount, column.values)]
+    return _Amounts([each.number for each in amounts], [each.unit for each in amounts])
 
 
 def _possible_marks(column: Column, values: list[str]) -> set[str]:
@@ -106,33 +143,56 @@ def _parse(value: str, mark: str) -> float:
 
 
 def _settle_mark(
-    column: Column, code: int, delimiter: str, marks_in_table: Callable[[], set[str]]
-) -> set[str]:
+    column: Column,
+    code: int,
+    delimiter: str,
+    marks_in_table: Callable[[], set[str]],
+    usual_mark: str,
+) -> str:
     """Whether 1.234 or 1,234 is about one or about a thousand, where its column does not say."""
-    value = column.values[code]
-    if "." in value and delimiter == ",":
-        return {"."}
-    marks = set(marks_in_table())
-    if "." in value and delimiter != ";" and not marks:
-        return {"."}
+    value, unit = split_amount(column.values[code])
+    # A price seldom has three decimals, so Rp 15.000 is not 15, whatever the delimiter.
+    is_price = "." in value and unit not in ("", "%", *_WITH_DECIMAL_POINT) and usual_mark != "."
+    if "." in value and delimiter == "," and not is_price:
+        return "."
+    marks = marks_in_table() or set(usual_mark)
+    if is_price:
+        marks = marks & {","}
+    elif not marks and delimiter != ";" and ("." in value or unit in _WITH_DECIMAL_POINT):
+        return "."
     if len(marks) != 1:
         raise column.refusal(
             code,
             "is ambiguous: it has either decimals or a thousands separator. Save the column "
             f"without separators, or give its decimalChar in {column.terms.schema}.",
         )
-    return marks
+    return min(marks)
 
 
-def _refuse_mixed_units(column: Column) -> None:
-    if not _has_units(column):
+def _refuse_unread_amounts(column: Column, values: list[str]) -> None:
+    """As categories, they would silently give each price an indicator."""
+    present = list(compress(values, column.present))
+    if not (example := unread_amount(present)):
         return
-    first, *others = np.flatnonzero(column.present)
-    unit = UNIT.findall(column.values[first])
-    for code in others:
-        if UNIT.findall(column.values[code]) != unit:
+    raise column.refusal(
+        values.index(example),
+        "looks like an amount, but the text around the number is no known currency. Save the "
+        f'column as plain numbers, or to drop that text give the field "bareNumber": false in '
+        f"{column.terms.schema}. If these are codes, name the column in "
+        f"{column.terms.categorical}.",
+        Stray,
+    )
+
+
+def _refuse_mixed_units(column: Column, units: list[str], numbers: Floats) -> None:
+    """Zero is the same in every unit, and is often written without one."""
+    if not any(units):
+        return
+    codes = np.flatnonzero(column.present & (numbers != 0)).tolist()
+    for code in codes:
+        if units[code] != units[codes[0]]:
             raise column.refusal(
                 code,
-                f"is not in the unit of {quote(column.values[first])}. Use one unit in all, "
+                f"is not in the unit of {quote(column.values[codes[0]])}. Use one unit in all, "
                 f"or name the column in {column.terms.categorical} or {column.terms.ignore}.",
             )

@@ -9,7 +9,8 @@ from engine import warn
 from engine.util.frames import as_parquet, is_frame
 from parties.tables.columns import quote
 from parties.tables.delimited import read_delimited
-from parties.tables.schema import Schema, read_schema
+from parties.tables.schema import Schema
+from parties.tables.schema_file import read_schema
 from parties.tables.table import Table
 from parties.tables.terms import Terms
 from parties.tables.workbook import SheetChoice, read_workbook

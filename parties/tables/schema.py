@@ -1,25 +1,32 @@
 """What a user declares about a table's columns, as a Frictionless Table Schema.
 
 See https://datapackage.org/standard/table-schema/. Keys that do not bear on reading, such as
-`title` or `required`, are allowed and have no effect.
+`title`, `required` or `pattern`, are allowed and have no effect. `schema_file` reads a schema and
+refuses what cannot be honoured, and `casting` applies a field's rules to its cells.
 """
 
 import math
-import os
-from collections import Counter
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import date
 from pathlib import Path
 from typing import Literal
 
 import msgspec
+import numpy as np
+from msgspec.structs import replace
 
 from engine import BadInput
-from parties.tables.columns import fold, quote
-from parties.tables.dates import declared_seconds
-from parties.text_file import read_text
+from parties.tables.amounts import strip_to_number
+from parties.tables.columns import Column, fold, quote
+from parties.tables.dates import DAY_S, declared_seconds, plain_dates
+from parties.tables.numbers import readings_by_mark
+from parties.tables.terms import Terms
 
 Kind = Literal["number", "date", "category"]
 Value = str | int | float | bool
+Limit = int | float | str | None
 
 _KINDS: dict[str, Kind | None] = {
     **dict.fromkeys(("number", "integer", "year"), "number"),
@@ -29,7 +36,20 @@ _KINDS: dict[str, Kind | None] = {
     "any": None,
 }
 _ISO_PATTERNS = {"time": "%H:%M:%S", "yearmonth": "%Y-%m"}
-
+_USUAL_PATTERNS = {
+    "time": (
+        "%H:%M:%S",
+        "%H:%M",
+        "%H:%M:%S.%f",
+        "%I:%M:%S %p",
+        "%I:%M %p",
+        "%I:%M%p",
+        "%I %p",
+        "%I%p",
+    ),
+    "yearmonth": ("%Y-%m", "%Y/%m", "%m/%Y", "%m-%Y", "%m.%Y", "%b %Y", "%B %Y", "%b-%Y", "%Y%m"),
+}
+"""What the format `any` takes, for the types that `dates` does not know."""
 
 _DRAFT_OPENING = "This draft's bounds and categories came from the data"
 DRAFT = (
@@ -45,10 +65,17 @@ class Labelled(msgspec.Struct, frozen=True):
     value: Value
 
 
-class Constraints(msgspec.Struct, frozen=True):
-    minimum: int | float | str | None = None
-    maximum: int | float | str | None = None
+class Constraints(msgspec.Struct, frozen=True, rename="camel"):
+    minimum: Limit = None
+    maximum: Limit = None
     enum: tuple[Value, ...] | None = None
+    exclusive_minimum: Limit = None
+    exclusive_maximum: Limit = None
+
+    @property
+    def limits(self) -> list[int | float | str]:
+        limits = (self.minimum, self.maximum, self.exclusive_minimum, self.exclusive_maximum)
+        return [each for each in limits if each is not None]
 
 
 class Field(msgspec.Struct, frozen=True, rename="camel"):
@@ -59,41 +86,53 @@ class Field(msgspec.Struct, frozen=True, rename="camel"):
     format: str = "default"
     constraints: Constraints = Constraints()
     missing_values: tuple[str | Labelled, ...] | None = None
-    decimal_char: Literal[".", ","] | None = None
+    decimal_char: str | None = None
     group_char: str | None = None
     bare_number: bool = True
     true_values: tuple[str, ...] = ()
     false_values: tuple[str, ...] = ()
+    categories: tuple[Value | Labelled, ...] | None = None
 
     def __post_init__(self) -> None:
         if self.type not in _KINDS:
             raise ValueError(f"the type {quote(self.type)} is none of {', '.join(_KINDS)}")
-        if self.constraints.enum == ():
-            raise ValueError("the enum lists no value")
-        if self.kind == "date" and self.format not in ("default", "any") and "%" not in self.format:
-            raise ValueError(f'the format {quote(self.format)} is no pattern such as "%d/%m/%Y"')
-        if None not in (bounds := self.bounds) and bounds[0] > bounds[1]:  # type: ignore[operator]
-            raise ValueError("the minimum is above the maximum")
 
     @property
     def kind(self) -> Kind | None:
         """Listed values are categories, even if they are numbers. None if nothing is declared."""
-        if self.constraints.enum:
-            return "category"
-        limits = (self.constraints.minimum, self.constraints.maximum)
-        has_range = any(isinstance(limit, int | float) for limit in limits)
-        return _KINDS[self.type] or ("number" if has_range else None)
+        return "category" if self.listed else self.value_kind
+
+    @property
+    def value_kind(self) -> Kind | None:
+        """What each value is, listed or not. Without a type, the other keys may show it."""
+        if self.type != "any":
+            return _KINDS[self.type]
+        if "%" in self.format:
+            return "date"
+        has_range = any(isinstance(each, int | float) for each in self.constraints.limits)
+        return "number" if has_range or not self.bare_number else None
+
+    @property
+    def is_whole(self) -> bool:
+        return self.type in ("integer", "year")
+
+    @property
+    def listed(self) -> list[Value]:
+        """The `enum`, which may narrow the `categories`, or else those."""
+        return [*(self.constraints.enum or map(unlabelled, self.categories or ()))]
 
     @property
     def bounds(self) -> tuple[float | None, float | None]:
-        """The minimum and the maximum, in the units of `kinds.read_quantities`."""
-        return self._quantity(self.constraints.minimum), self._quantity(self.constraints.maximum)
-
-    @property
-    def categories(self) -> list[str] | None:
-        """The listed values, as a CSV would spell them."""
-        enum = self.constraints.enum
-        return None if enum is None else [_spelled(value) for value in enum]
+        """The least and the greatest value allowed, in the units of `kinds.read_quantities`."""
+        if self.kind not in ("number", "date"):
+            return None, None
+        own = self.constraints
+        lows = (self._bound(own.minimum), self._bound(own.exclusive_minimum, inward=1))
+        highs = (self._bound(own.maximum), self._bound(own.exclusive_maximum, inward=-1))
+        return (
+            max((each for each in lows if each is not None), default=None),
+            min((each for each in highs if each is not None), default=None),
+        )
 
     @property
     def date_pattern(self) -> str:
@@ -103,35 +142,68 @@ class Field(msgspec.Struct, frozen=True, rename="camel"):
         return _ISO_PATTERNS.get(self.type, "")
 
     @property
-    def decimal_mark(self) -> str:
-        """Empty if none is declared."""
-        return self.decimal_char or {".": ",", ",": "."}.get(self.group_char or "", "")
+    def date_patterns(self) -> Sequence[str]:
+        """All that a cell may be spelt in, the standard's own first."""
+        usual = _USUAL_PATTERNS.get(self.type) if self.format == "any" else None
+        return usual or [self.date_pattern]
 
-    def _quantity(self, limit: float | str | None) -> float | None:
-        if limit is None or self.kind not in ("number", "date"):
+    @property
+    def decimal_mark(self) -> str:
+        """A point or a comma, as in the result of `plain_number`. Empty if none is declared."""
+        if self.decimal_char:
+            return "," if self.decimal_char == "," else "."
+        return {".": ",", ",": "."}.get(self.group_char or "", "")
+
+    def plain_number(self, text: str) -> str:
+        """Respelt so that `numbers` can read it, with the `decimal_mark`."""
+        if (group := self.group_char) and group != self.decimal_char and group in text:
+            # A last group of under three digits is a fraction that the schema did not expect.
+            last = r"\d{3}" if group in ".," else r"\d"
+            inner = re.escape(group)
+            text = re.sub(rf"(?<=\d){inner}(?=(?:\d\d{inner}){{0,20}}{last})", "", text)
+        if self.decimal_char and self.decimal_char not in ".,":
+            text = re.sub(rf"{re.escape(self.decimal_char)}(?=\d)", ".", text)
+        return text if self.bare_number else strip_to_number(text)
+
+    def quantity(self, value: Value) -> float:
+        """A constraint's number, or its date as seconds. NaN if it is none.
+
+        It is spelt as a cell is, or else as the standard's default.
+        """
+        if self.value_kind == "date":
+            text = str(value)
+            seconds = declared_seconds(
+                text, *self.date_patterns, _ISO_PATTERNS.get(self.type, ""), ""
+            )
+            return _any_date(text) if math.isnan(seconds) and self.format == "any" else seconds
+        if isinstance(value, str):
+            value = self.plain_number(value.strip())
+            if self.decimal_mark or self.group_char:
+                [number] = readings_by_mark([value])[self.decimal_mark or "."]
+                if not math.isnan(number):
+                    return float(number)
+        with suppress(ValueError, OverflowError):
+            return float(value)
+        return math.nan
+
+    def _bound(self, limit: Limit, inward: int = 0) -> float | None:
+        """With `inward`, the nearest value on that side, if the type's values come in steps."""
+        if limit is None or not math.isfinite(bound := self.quantity(limit)):
             return None
-        try:
-            if self.kind == "number":
-                quantity = float(limit)
-            else:
-                patterns = (self.date_pattern, _ISO_PATTERNS.get(self.type, ""))
-                quantity = declared_seconds(str(limit), *patterns)
-        except (ValueError, OverflowError):
-            quantity = math.nan
-        if not math.isfinite(quantity):
-            raise ValueError(f"the bound {quote(str(limit))} is not a {self.kind}")
-        return quantity
+        if inward and self.is_whole:
+            return float(math.floor(bound) + 1 if inward > 0 else math.ceil(bound) - 1)
+        if inward and self.type == "yearmonth":
+            day = date.fromordinal(int(bound // DAY_S))
+            month = np.datetime64(day, "M") + inward
+            return float(bound + (month - np.datetime64(day)) / np.timedelta64(1, "s"))
+        return bound + inward * DAY_S if self.type == "date" else bound
 
 
 class Schema(msgspec.Struct, frozen=True, rename="camel"):
     fields: tuple[Field, ...]
     description: str | None = None
     missing_values: tuple[str | Labelled, ...] | None = None
-
-    def __post_init__(self) -> None:
-        for name, count in Counter(field.name.strip() for field in self.fields).items():
-            if count > 1 or not name:
-                raise ValueError(f"each field needs a name of its own, not {quote(name)}")
+    fields_match: Literal["exact", "equal", "subset", "superset", "partial"] | None = None
 
     @property
     def is_draft(self) -> bool:
@@ -146,7 +218,34 @@ class Schema(msgspec.Struct, frozen=True, rename="camel"):
         """That of this name, or else the only one but for letter case."""
         exact = [field for field in self.fields if field.name.strip() == name]
         found = exact or [field for field in self.fields if fold(field.name.strip()) == fold(name)]
-        return found[0] if len(found) == 1 else None
+        if len(set(exact)) > 1:
+            raise BadInput(f"The schema declares {quote(name)} in two ways. Keep one of them.")
+        return found[0] if len(set(found)) == 1 else None
+
+    def without_list(self, field: Field) -> "Schema":
+        """With that field's values read by its type alone."""
+        unlisted = replace(
+            field, categories=None, constraints=replace(field.constraints, enum=None)
+        )
+        return replace(self, fields=tuple(unlisted if f == field else f for f in self.fields))
+
+    def require_match(self, path: Path, columns: Sequence[str]) -> None:
+        """Refuses a table that is not as a stated `fieldsMatch` says."""
+        declared, found = [fold(f.name.strip()) for f in self.fields], [*map(fold, columns)]
+        fits = {
+            None: True,
+            "exact": declared == found,
+            "equal": set(declared) == set(found),
+            "subset": set(declared) <= set(found),
+            "superset": set(declared) >= set(found),
+            "partial": not set(declared).isdisjoint(found),
+        }
+        if not fits[self.fields_match]:
+            raise BadInput(
+                f'{path}: the columns do not match the fields as "fieldsMatch": '
+                f'"{self.fields_match}" in the schema demands. Name the fields as the header '
+                "does, or delete that key."
+            )
 
     def only(self, names: Iterable[str]) -> "Schema":
         fields = tuple(filter(None, map(self.field, names)))
@@ -158,20 +257,20 @@ class Schema(msgspec.Struct, frozen=True, rename="camel"):
         own = field.missing_values if field else None
         if (listed := self.missing_values if own is None else own) is None:
             return None
-        return frozenset(_spelled(v.value if isinstance(v, Labelled) else v) for v in listed)
+        return frozenset(spelled(unlabelled(v)) for v in listed)
 
 
-def read_schema(path: str | os.PathLike[str]) -> Schema:
-    try:
-        return msgspec.json.decode(read_text(Path(path), "JSON"), type=Schema)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise BadInput(
-            f"{path}: this is not a Table Schema: {error}. "
-            "`partysim schema TABLE` prints a draft of one."
-        ) from None
+def unlabelled(value: Value | Labelled) -> Value:
+    return value.value if isinstance(value, Labelled) else value
 
 
-def _spelled(value: Value) -> str:
+def _any_date(text: str) -> float:
+    column = Column(Path(), "", np.array([text], object), np.zeros(1, np.int64), (), Terms())
+    return float(plain_dates(column)[0])
+
+
+def spelled(value: Value) -> str:
+    """As a CSV would have it."""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value).lower() if isinstance(value, bool) else str(value).strip()

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from engine.util.errors import BadInput, suggest
 from parties.arrays import Floats
+from parties.tables.casting import cast
 from parties.tables.columns import MISSING, NULLS, Column, fold, quote
 from parties.tables.labels import read_labels
 from parties.tables.numbers import decimal_mark, read_numbers
@@ -65,6 +66,8 @@ class Table:
         self, schema: Schema | None, categorical: Iterable[str], ignore: Iterable[str]
     ) -> None:
         """An ignored column leaves `columns`, and is read only if it is asked for by name."""
+        if schema:
+            schema.require_match(self.path, self.all_columns)
         self.schema = schema
         self._categorical = set(map(self.column, categorical))
         ignored = set(map(self.column, ignore))
@@ -159,17 +162,27 @@ class Table:
         """The same for a column that is already at hand."""
         if self.declared_kind(column.name) == "category":
             return None
-        if (field := self.field(column.name)) and field.decimal_mark:
-            return read_numbers(column, "", set, field.decimal_mark)
-        return read_numbers(column, self._delimiter, lambda: self.decimal_marks or set(usual_mark))
+        field = self.field(column.name) or Field(column.name)
+        return read_numbers(
+            column,
+            self._delimiter,
+            lambda: self.decimal_marks,
+            field.decimal_mark,
+            usual_mark,
+            field.bounds,
+        )
 
     def distinct(self, name: str) -> Column:
         """A column as its distinct values. What is missing for certain is blank."""
         name = self.column(name)
         declared = self.schema.markers(name) if self.schema else None
         missing = MISSING if declared is None else {""}
+        if declared is not None and self.declared_kind(name) != "category":
+            missing = {"", "nan"}  # Table Schema's own word for no number.
         column = Column(self.path, name, self.text(name), self.lines, missing, self.terms)
         column.blank(NULLS if declared is None else declared)
+        if (field := self.field(name)) and (texts := cast(column.values, field)) != column.values:
+            column.respell(texts)
         return column
 
     @cached_property

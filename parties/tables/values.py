@@ -1,6 +1,7 @@
 """Reads a column, once, into all that an encoding is fitted to and applied to."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parties.arrays import Floats
+from parties.tables.casting import cast
 from parties.tables.codes import looks_like_codes
 from parties.tables.columns import MISSING_AMONG_WORDS, Column, fold
 from parties.tables.kinds import UNKNOWN, Notation, notation_of, read_quantities, require_quantities
@@ -76,6 +78,12 @@ def read_values(table: Table, name: str, keeps_notation: bool = False) -> Values
     column, field = table.distinct(name), table.field(name)
     is_kind_declared = table.declared_kind(name) is not None
     kind, quantities = read_quantities(table, column)
+    if quantities is not None and (is_broken := has_fraction(field, quantities)).any():
+        raise column.refusal(
+            column.codes[np.argmax(is_broken)],
+            f"is not a whole number, as {table.terms.schema} declares. Correct it, or give the "
+            'field its groupChar or the type "number".',
+        )
     read = as_categories(column) if quantities is None else Values(column.name, kind, quantities)
     doubts = Doubts(
         kind == "number" and not is_kind_declared and looks_like_codes(column.name, read.values),
@@ -86,12 +94,31 @@ def read_values(table: Table, name: str, keeps_notation: bool = False) -> Values
     return replace(read, field=field, is_kind_declared=is_kind_declared, doubts=doubts)
 
 
-def read_values_as(table: Table, name: str, kind: Kind, usual: Notation) -> Values:
-    """New rows of a column, as the kind that it was in training. They keep the name given."""
+def read_values_as(
+    table: Table, name: str, kind: Kind, usual: Notation, known: Container[str] = ()
+) -> Values:
+    """New rows of a column, as the kind that it was in training. They keep the name given.
+
+    What the model knows comes before what a schema lists: its kind, and the keys of its categories.
+    """
+    field = table.field(name)
+    if field and field.listed and (schema := table.schema):
+        table = copy.copy(table)
+        table.schema = schema.without_list(field)
     column = table.distinct(name)
-    if kind == "category":
-        return replace(as_categories(column), name=name)
-    return Values(name, kind, require_quantities(table, column, kind, usual))
+    if kind != "category":
+        return Values(name, kind, require_quantities(table, column, kind, usual))
+    if field and field.listed:
+        pairs = zip(column.values, cast(column.values, field), strict=True)
+        column.respell([own if label_key(own) in known else listed for own, listed in pairs])
+    return replace(as_categories(column), name=name)
+
+
+def has_fraction(field: Field | None, numbers: Floats) -> NDArray[np.bool_]:
+    """Where a field of whole numbers has any other."""
+    if field is None or not field.is_whole:
+        return np.zeros(len(numbers), np.bool_)
+    return np.asarray(np.floor(numbers) < numbers)
 
 
 def as_categories(column: Column) -> Values:

@@ -12,7 +12,8 @@ from parties.tables import Table
 from parties.tables.columns import quote, split_names
 from parties.tables.numbers import is_number
 from parties.tables.reader import declare, given_names, read_tables, read_undeclared, with_declared
-from parties.tables.schema import Schema, read_schema
+from parties.tables.schema import Schema
+from parties.tables.schema_file import read_schema
 from parties.tables.split import Draw, Layout, Split, read_split
 from parties.tables.terms import Terms
 from parties.tables.workbook import SheetChoice

@@ -1,5 +1,6 @@
 """The saved model, and `--load`: the publisher scores new rows. No protocol is played."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from parties.tables.schema import Schema
 from scenarios.common.account import Account
 from scenarios.common.audit_scores import auc
 from scenarios.common.encoding import encode_new_rows
-from scenarios.common.saved_model import ModelFormat
+from scenarios.common.saved_model import Fields, ModelFormat
 from scenarios.common.tables import TableOptions
 
 
@@ -38,7 +39,16 @@ class Model:
         return sigmoid(self.coefficients[0] + rounded @ np.array(self.coefficients[1:]))
 
 
-MODEL = ModelFormat("pam", Model)
+def _list_as_text(fields: Fields) -> Fields:
+    """The models of format 1 were trained on cells that were compared with an `enum` as text."""
+    with suppress(KeyError, TypeError):  # It has no schema, or is refused later as damaged.
+        for field in fields["schema"]["fields"]:
+            if field["constraints"]["enum"]:
+                field["type"] = "string"
+    return fields
+
+
+MODEL = ModelFormat("pam", Model, {1: _list_as_text})
 
 
 def predict(
