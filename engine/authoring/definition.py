@@ -156,6 +156,7 @@ def scenario(
     public_names: bool = False,
     exact: str | Sequence[str] = (),
     private_costs: bool = False,
+    private_times: bool = False,
 ) -> Callable[[Callable[..., object]], Scenario]: ...
 def scenario(
     function: Callable[..., object] | None = None,
@@ -166,6 +167,7 @@ def scenario(
     public_names: bool = False,
     exact: str | Sequence[str] = (),
     private_costs: bool = False,
+    private_times: bool = False,
 ) -> Scenario | Callable[[Callable[..., object]], Scenario]:
     """Its typed keyword arguments become flags, its docstring the help, its return the result.
 
@@ -178,6 +180,7 @@ def scenario(
         public_names: No name of a party, topic, check or result is made from data.
         exact: Paths into the result that come from no person's data, and are shown unrounded.
         private_costs: On users' data, show no messages, bytes or times.
+        private_times: On users' data, show no virtual time.
     """
 
     def words(given: str | Sequence[str]) -> tuple[str, ...]:
@@ -190,6 +193,7 @@ def scenario(
         public_names,
         words(exact),
         private_costs,
+        private_times,
     )
     if function is None:
         return functools.partial(Scenario, report_settings=report_settings)

@@ -23,6 +23,9 @@ class ReportSettings:
     private_costs: bool = False
     """Whether its traffic and its times would give a secret away, however rounded."""
 
+    private_times: bool = False
+    """Whether its parties act at moments that come from people's data."""
+
     def is_given_secrets(self, options: Mapping[str, object]) -> bool:
         given = (
             name for name, value in options.items() if value is not None and value is not False

@@ -26,6 +26,7 @@ class Notes:
     """The public paths that are shown unrounded."""
     public_names: bool = False
     private_costs: bool = False
+    private_times: bool = False
     literals: list[str] = field(default_factory=list)
     """Text that stands in the scenario's source, and so did not come from data."""
     pictures: list[Drawing] | None = None
@@ -35,6 +36,10 @@ class Notes:
     @property
     def shows_costs(self) -> bool:
         return not (self.is_confidential and self.private_costs)
+
+    @property
+    def shows_times(self) -> bool:
+        return self.shows_costs and not (self.is_confidential and self.private_times)
 
 
 REPORT_NOTES = Format("report.json", Notes, "the notes for a report")

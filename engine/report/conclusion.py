@@ -82,7 +82,8 @@ def _cost(run: Mapping[str, Any], precision: Precision) -> str | None:
     average = precision.size_each(crowd["bytes_sent"], crowd["count"])
     each = f" ({average} from each {name}, on average)" if average else ""
     computing = ", not counting computing" if run["compute"] == "free" else ""
-    return (
-        f"It cost {precision.size(sent)} of messages{each} and {duration(cpu_s)} of CPU, and took "
-        f"{precision.duration(run['virtual_time_s'])} of simulated time{computing}."
-    )
+    cost = f"It cost {precision.size(sent)} of messages{each} and {duration(cpu_s)} of CPU"
+    if not precision.shows_times:
+        return f"{cost}."
+    took = precision.duration(run["virtual_time_s"])
+    return f"{cost}, and took {took} of simulated time{computing}."

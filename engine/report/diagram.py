@@ -108,8 +108,9 @@ def _add_row(diagram: Diagram, step: Step) -> tuple[int, int]:
 
     precision, topic = diagram.precision, clipped(step.topic, 48)
     messages = precision.counted(step.messages, "message")
-    took = precision.duration(step.end_s - step.start_s)
-    detail = f"{messages} · {precision.size(step.size)} · {took}"
+    detail = f"{messages} · {precision.size(step.size)}"
+    if precision.shows_times:
+        detail += f" · {precision.duration(step.end_s - step.start_s)}"
     half = round((len(topic) + len(detail) + 2) * _CHARACTER / 2)
     x = min(max((min(reach) + max(reach)) // 2, _GUTTER + 16 + half), diagram.width - 16 - half)
     top, start = diagram.bottom + 17, precision.moment(step.start_s) if precision.is_exact else ""

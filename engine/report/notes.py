@@ -43,6 +43,7 @@ def take_notes(
         harmless=sorted({*map(flag, harmless)} - {*report_settings.private}),
         exact=sorted(report_settings.exact),
         private_costs=report_settings.private_costs,
+        private_times=report_settings.private_times,
         public_names=report_settings.public_names,
         literals=_literals(_source(scenario)) if needs_literals else [],
     )

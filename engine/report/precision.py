@@ -9,6 +9,7 @@ class Precision:
 
     is_exact = True
     """Whether to show moments and one member's worst case, each of which is one person's."""
+    shows_times = True
 
     def count(self, count: int) -> str:
         return f"{count:,}"
@@ -45,6 +46,9 @@ class RoughPrecision(Precision):
 
     is_exact = False
 
+    def __init__(self, shows_times: bool = True) -> None:
+        self.shows_times = shows_times
+
     def count(self, count: int) -> str:
         return rough.roughly(count)
 
@@ -79,4 +83,4 @@ EXACT = Precision()
 
 
 def precision_for(notes: Notes) -> Precision:
-    return RoughPrecision() if notes.is_confidential else EXACT
+    return RoughPrecision(notes.shows_times) if notes.is_confidential else EXACT

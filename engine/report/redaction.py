@@ -99,6 +99,8 @@ class Redaction:
         ]
         if not self._notes.shows_costs:
             found.append("Messages, bytes and times, which follow from a secret here.")
+        elif not self._notes.shows_times:
+            found.append("Virtual time, which follows from when people acted.")
         if self._has_old_wording:
             found.append(
                 "Not left out: exact figures in the sentences and pictures that a release before "

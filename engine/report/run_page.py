@@ -16,7 +16,7 @@ from engine.report.omissions import time_omissions
 from engine.report.page import render
 from engine.report.precision import precision_for
 from engine.report.redaction import Redaction, Shown
-from engine.report.sequence import Lane, fold_lanes, fold_steps
+from engine.report.sequence import Lane, fold_lanes, fold_steps, with_first_rounds
 from engine.util.errors import BadInput
 from engine.util.text import brief, clipped, flag, repeated
 
@@ -40,6 +40,9 @@ def run_page(record: Record, notes: Notes) -> str:
     audit = Audit.of(record["result"])
     is_judged = len(shown_rows) == len(audit.findings) and not is_older_than_verdicts(record)
     is_quoted = is_judged or not audit.findings
+    flows = run["flows"] or []
+    if not notes.shows_times:  # The order of a topic's flows would tell who acted first.
+        flows = with_first_rounds(flows)
     return render(
         "run.html",
         notes,
@@ -60,7 +63,8 @@ def run_page(record: Record, notes: Notes) -> str:
         diagram=lay_out(lanes, fold_steps(run, lanes), precision)
         if lanes and run["flows"] is not None
         else None,
-        flows=(run["flows"] or [])[:_MOST_FLOWS],
+        flows=flows[:_MOST_FLOWS],
+        flow_count=len(flows),
         costs=list(_costs(run["parties"], lanes)),
         phases=run["phases"][:_MOST_PHASES],
         unread=sorted(run["unread"], key=lambda row: -row["messages"])[:_MOST_UNREAD],

@@ -88,7 +88,7 @@ def fold_steps(record: Shown, lanes: Sequence[Lane]) -> list[Block]:
     lane_of = {name: place for place, lane in enumerate(lanes) for name in lane.members}
     steps: list[Step] = []
     latest: dict[tuple[object, ...], Step] = {}
-    for flow in _with_first_rounds(record["flows"] or ()):
+    for flow in with_first_rounds(record["flows"] or ()):
         sender, receiver, start_s = flow["from"], flow["to"], flow["first_sent_s"]
         arrow = lane_of[sender], lane_of[receiver]
         key = flow["topic"], _role(sender), _role(receiver)
@@ -122,19 +122,19 @@ def fold_steps(record: Shown, lanes: Sequence[Lane]) -> list[Block]:
     return blocks
 
 
-def _with_first_rounds(flows: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
-    """A topic that is followed by the same with numbers, as "report" by "report #", joins them."""
+def with_first_rounds(flows: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """A topic joins the same with numbers, as "report" does "report #"."""
     joined: dict[tuple[str, str, str], dict[str, Any]] = {}
     for flow in flows:
-        ends, topic = (flow["from"], flow["to"]), flow["topic"]
+        key = flow["from"], flow["to"], flow["topic"].removesuffix(" #")
         # Redaction can give two topics the same name.
-        if first := joined.get((*ends, topic)) or joined.get((*ends, topic.removesuffix(" #"))):
-            first["topic"] = topic
+        if first := joined.get(key):
+            first["topic"] = max(first["topic"], flow["topic"], key=len)
             first["messages"] += flow["messages"]
             first["bytes"] += flow["bytes"]
             first["last_arrival_s"] = max(first["last_arrival_s"], flow["last_arrival_s"])
         else:
-            joined[*ends, topic] = dict(flow)
+            joined[key] = dict(flow)
     return list(joined.values())
 
 

@@ -134,10 +134,11 @@ def _measures(run: Shown, notes: Notes) -> dict[str, float]:
     for each in judged:
         found[f"{_LEAK}{each.party}, {each.metric}, {each.attack}"] = each.value
     if notes.shows_costs:
-        found[_BYTES] = total(run, "bytes_sent")
-        found[_TIME] = run["virtual_time_s"]
-        if notes.is_confidential:
-            found[_BYTES], found[_TIME] = rough_size(found[_BYTES]), rough_duration(found[_TIME])
+        sent = total(run, "bytes_sent")
+        found[_BYTES] = rough_size(sent) if notes.is_confidential else sent
+    if notes.shows_times:
+        took_s = run["virtual_time_s"]
+        found[_TIME] = rough_duration(took_s) if notes.is_confidential else took_s
     found |= dict(findings.leaves(result))
     return {name: value for name, value in found.items() if findings.is_figure(value)}
 

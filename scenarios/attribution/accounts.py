@@ -1,6 +1,6 @@
 """Follows each site's histogram from the log to its release, and checks every step."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -15,9 +15,9 @@ from parties.aggregation.casting import accepted_places, merged_log
 from parties.aggregation.device import join_sent
 from parties.arrays import Floats
 from parties.attribution.device import Reported
-from parties.attribution.events import Events
+from parties.attribution.events import CONVERSION, Events
 from parties.attribution.task import Setup, Task
-from parties.crypto.field import Integers
+from parties.crypto.field import Integers, Mask
 from scenarios.attribution import ledger
 
 _STAGES = "unclamped", "unbudgeted", "allowed", "sent", "true", "releasable", "released"
@@ -30,10 +30,14 @@ _SLACK = 1e-6
 class Accounts:
     stages: dict[str, Floats]
     """By stage, then site and bucket."""
+    weights: Floats
+    """By device, how much its reports count on a page that is shared."""
+    weighted: dict[str, Floats]
+    """The stages again, with those weights."""
     counts: Counter[str] = field(default_factory=Counter)
     rejected: Counter[str] = field(default_factory=Counter)
-    affected: Counter[str] = field(default_factory=Counter)
-    """By cause of error, how many reports it has a part in."""
+    affected: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
+    """By cause of error, devices that it has a part in: all of them, or at least `FEW`."""
     withheld: list[int] = field(default_factory=list)
     """The sites that got no release."""
     withheld_reports: int = 0
@@ -42,23 +46,42 @@ class Accounts:
     payers: list[Integers] = field(default_factory=list)
     """By cohort and report: its device, and the last epoch that paid for it."""
 
+    def affect(self, cause: str, devices: Integers) -> None:
+        self.affected[cause].update(np.unique(devices)[:FEW].tolist())
+
+    def add(self, stage: str, site: int, histograms: Floats | Integers, devices: Integers) -> None:
+        self.stages[stage][site] += histograms.sum(axis=0, dtype=float)
+        self.weighted[stage][site] += np.einsum("r,rb->b", self.weights[devices], histograms)
+
     def largest_error(self) -> str | None:
         errors = {cause: share for cause, share in self.errors().items() if share}
         return max(errors, key=errors.__getitem__, default=None)
 
     def widespread_errors(self) -> dict[str, float | None]:
-        """For a page that is shared. None for a cause that rests on a few reports, or on none."""
-        errors = self.errors()
-        return {cause: errors[cause] if self.affected[cause] >= FEW else None for cause in errors}
+        """For a page that is shared. None for a cause that rests on a few devices, or on none."""
+        errors = _errors(self.weighted).items()
+        return {cause: own if len(self.affected[cause]) >= FEW else None for cause, own in errors}
 
     def errors(self) -> dict[str, float | None]:
-        """For each cause, the sum of its absolute changes to buckets, as a share of all value."""
-        if not (total := self.stages["unclamped"].sum()):
-            return dict.fromkeys(_CAUSES)
-        steps = (np.abs(self.stages[a] - self.stages[b]).sum() for a, b in pairwise(_STAGES))
-        return {
-            cause: round(float(step / total), 9) for cause, step in zip(_CAUSES, steps, strict=True)
-        }
+        return _errors(self.stages)
+
+
+def _errors(stages: Mapping[str, Floats]) -> dict[str, float | None]:
+    """For each cause, the sum of its absolute changes to buckets, as a share of all value."""
+    if not (total := stages["unclamped"].sum()):
+        return dict.fromkeys(_CAUSES)
+    steps = (np.abs(stages[a] - stages[b]).sum() for a, b in pairwise(_STAGES))
+    return {
+        cause: round(float(step / total), 9) for cause, step in zip(_CAUSES, steps, strict=True)
+    }
+
+
+def _weights(events: Events) -> Floats:
+    """A share of all value would give away a buyer who outspends the rest. So the few who spend
+    most count only as much as the next."""
+    rows = np.flatnonzero(events.rows["bucket"] == CONVERSION)
+    spent = np.bincount(events.device_of(rows), events.rows["value"][rows])
+    return np.asarray(np.minimum(np.sort(spent)[-FEW:][0] / spent, 1))
 
 
 def settle(
@@ -67,9 +90,12 @@ def settle(
     setup: Setup,
     events: Events,
     cohorts: Sequence[Reported],
+    is_confidential: bool,
 ) -> Accounts:
     shape = len(setup.tasks), setup.tasks[0].buckets
-    accounts = Accounts({stage: np.zeros(shape) for stage in _STAGES})
+    stages, weighted = ({stage: np.zeros(shape) for stage in _STAGES} for _ in range(2))
+    weights = _weights(events) if is_confidential else np.ones(len(events))
+    accounts = Accounts(stages, weights, weighted)
     for cohort in cohorts:
         first = cohort.first_device
         _add_cohort(
@@ -108,13 +134,11 @@ def _add_cohort(
         ("sent", cohort.histograms),
     ):
         for site, sent in cohort.sent.items():
-            accounts.stages[stage][site] += rows[sent.devices].sum(axis=0)
+            accounts.add(stage, site, rows[sent.devices], reporters[sent.devices])
     is_sale = is_matched & ~is_repeat
-    accounts.affected.update(
-        clamping=int(np.sum(is_sale & (conversions["value"] != values))),
-        budgets=_count_changed(due.unbudgeted, due.allowed),
-        rounding=_count_changed(allowed, cohort.histograms),
-    )
+    accounts.affect("clamping", reporters[is_sale & (conversions["value"] != values)])
+    accounts.affect("budgets", reporters[_is_changed(due.unbudgeted, due.allowed)])
+    accounts.affect("rounding", reporters[_is_changed(allowed, cohort.histograms)])
     accounts.matched_times_s.append(conversions["time_s"][is_sale])
     accounts.zeroed_times_s.append(conversions["time_s"][is_sale & ~is_paid])
     accounts.counts.update(
@@ -127,8 +151,8 @@ def _add_cohort(
     )
 
 
-def _count_changed(before: Floats, after: Floats | Integers) -> int:
-    return int(np.sum(np.abs(before - after).max(axis=1, initial=0) > _SLACK))
+def _is_changed(before: Floats, after: Floats | Integers) -> Mask:
+    return np.asarray(np.abs(before - after).max(axis=1, initial=0) > _SLACK)
 
 
 def _add_release(
@@ -138,10 +162,18 @@ def _add_release(
     task: Task,
     cohorts: Sequence[Reported],
 ) -> None:
-    site, stages = task.number, accounts.stages
+    site = task.number
     parts = [(each.sent[site], each.histograms) for each in cohorts if site in each.sent]
     empty = np.zeros((0, task.buckets), np.uint8)
     histograms = np.vstack([empty, *(rows[sent.devices] for sent, rows in parts)])
+    reporters = np.hstack(
+        [np.zeros(0, int)]
+        + [
+            payers[each.sent[site].devices, 0]
+            for each, payers in zip(cohorts, accounts.payers, strict=True)
+            if site in each.sent
+        ]
+    )
     sent = join_sent(task, [sent for sent, _ in parts])._replace(devices=np.arange(len(histograms)))
 
     def sum_over(reports: Integers) -> list[int]:
@@ -149,19 +181,23 @@ def _add_release(
 
     log = merged_log(outcome, task, site)
     places, has_credit = accepted_places(log, sent.ids), np.asarray(histograms.any(axis=1))
-    stages["true"][site] = sum_over(places)
-    credited = int(has_credit[places].sum())
-    accounts.affected.update(lost_reports=int(has_credit.sum()) - credited)
+    accounts.add("true", site, histograms[places], reporters[places])
+    is_accepted = np.zeros(len(histograms), bool)
+    is_accepted[places] = True
+    credited = reporters[has_credit & is_accepted]
+    accounts.affect("lost_reports", reporters[has_credit & ~is_accepted])
     accounts.counts.update(accepted=log.accepted)
     accounts.rejected.update(log.rejected)
     if (released := own_programs(outcome)[task.collector]) is None:
         accounts.withheld.append(site)
         accounts.withheld_reports += len(histograms)
-        accounts.affected.update(too_few_reports=credited)
+        accounts.affect("too_few_reports", credited)
         return
-    accounts.affected.update(noise=credited)
+    accounts.affect("noise", credited)
     found = check_release(
         script, outcome, task, [sent], released, sum_over, site, unit="conversion"
     )
-    stages["releasable"][site] = stages["true"][site]
-    stages["released"][site] = found["released_sum"]
+    noise = np.array(found["released_sum"], float) - accounts.stages["true"][site]
+    for stages in (accounts.stages, accounts.weighted):
+        stages["releasable"][site] = stages["true"][site]
+        stages["released"][site] = stages["true"][site] + noise

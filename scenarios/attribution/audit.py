@@ -24,6 +24,7 @@ def audit_reports(
     setup: Setup,
     cohorts: Sequence[Reported],
     accounts: Accounts,
+    is_confidential: bool,
 ) -> list[Finding]:
     """Here a "device" of `Sent` is a report's place among those of all cohorts."""
     empty = np.zeros((0, setup.tasks[0].buckets), np.uint8)
@@ -45,10 +46,17 @@ def audit_reports(
             own, (_, released) = accepted[site].devices, outcome[task.collector]
             true_sum = histograms[own].sum(axis=0, dtype=np.int64).tolist()
             gap = max(_most_credit(histograms[own], payers[own]), payable)
+            if is_confidential and gap > payable:
+                gap = _rounded_up(gap, first.max_value * setup.epsilon_per_site / first.epsilon)
             releases.append(Release(site, released, true_sum, gap))
     truth = Truth(accepted, histograms.__getitem__, releases)
     scale, epsilon = float(first.noise_scale), setup.epsilon_per_site
     return audit_sum(script, outcome, watched, truth, Laplace(), scale, epsilon, "site")
+
+
+def _rounded_up(gap: float, most: float) -> float:
+    """To `most`, its half, its quarter and so on, lest the attack's score tell a buyer's value."""
+    return max(gap, most / 2.0 ** max(math.floor(math.log2(most / gap)), 0))
 
 
 def _most_credit(histograms: Integers, payers: Integers) -> float:

@@ -27,6 +27,7 @@ from parties.crypto.noise import MIN_EPSILON
 from parties.warm_up import load_libraries
 from scenarios.attribution.accounts import Accounts, settle
 from scenarios.attribution.audit import audit_reports
+from scenarios.attribution.names import LogOptions
 from scenarios.attribution.pictures import add_pictures
 from scenarios.attribution.tables import read_log
 from scenarios.attribution.traffic import generate_log
@@ -54,9 +55,11 @@ Budget = Annotated[float, Meta(ge=MIN_EPSILON, le=10**9)]
         values_clamped accepted rejected widespread_error noise_scale report_bytes asked_again
         answered_again --devices --impressions --buckets --max-value --epsilon --budget
         --global-budget --quota --lookback-days --credit --min-batch --cohort --ignore audit
+        rows_left_out --column --time-format
     """,
     exact="epsilon_per_site epsilon_all_sites noise_scale report_bytes",
     public_names=True,
+    private_times=True,  # A report is sent at its conversion's own time.
 )
 def attribution(
     script: Script,
@@ -75,6 +78,7 @@ def attribution(
     cohort: Cohort | None = None,
     audit: bool | None = None,
     *,
+    spelling: LogOptions,
     tables: TableOptions,
 ) -> dict[str, Any]:
     """Attribute conversions to ads in the browser, within privacy budgets of its own.
@@ -106,6 +110,7 @@ def attribution(
     """
     weights = _read_credit(credit)
     if data is None:
+        spelling.refuse("needs --data")
         tables.refuse("needs --data")
         count = (devices or 1) * (impressions or 1)
         require_range("--devices × --impressions", count, 1, MAX_EVENTS)
@@ -114,8 +119,8 @@ def attribution(
         refuse_given(
             "is for generated traffic, not --data", devices=devices, impressions=impressions
         )
-        [table] = tables.read(data, named=["device", "time", "event"])
-        log = read_log(table, buckets)
+        [table] = tables.read(data, named=spelling.needed())
+        log = read_log(table, buckets, spelling)
     events = log.events
     _require_playable(events)
     first_s, duration_s = _days_of_reports(events)
@@ -151,16 +156,18 @@ def attribution(
 
     if any(name.startswith("device") for name in outcome.adversaries):
         script.warn("The counts and the true histograms leave out devices that are adversaries.")
-    cohorts = honest_cohorts(outcome)
-    accounts = settle(script, outcome, setup, events, cohorts)
+    cohorts, is_confidential = honest_cohorts(outcome), data is not None
+    accounts = settle(script, outcome, setup, events, cohorts, is_confidential)
     is_false = warn_of_false_epsilon(script, outcome, setup.tasks[0])
-    conclude(script, setup, accounts, log.remarks, is_false, is_confidential=data is not None)
-    add_pictures(script, setup, accounts, is_confidential=data is not None)
+    conclude(script, setup, accounts, log.remarks, is_false, is_confidential)
+    add_pictures(script, setup, accounts, is_confidential)
     result = _result(setup, accounts) | log.account.result
+    if log.rows_left_out:
+        result["rows_left_out"] = log.rows_left_out
     if is_false:
         result |= {"epsilon_per_site": None, "epsilon_all_sites": None}
     if can_audit(script, outcome, watched):
-        result["audit"] = audit_reports(script, outcome, watched, setup, cohorts, accounts)
+        result["audit"] = audit_reports(script, outcome, watched, setup, cohorts, accounts, is_confidential)
     return result
 
 
@@ -184,7 +191,7 @@ def _require_playable(events: Events) -> None:
     if np.ptp(times_s) > MAX_DAYS * DAY_S or times_s.max() > 10**11:
         raise BadInput(
             f"The log spans over {MAX_DAYS:,} days, or lies far in the future. "
-            "Times that are numbers must be seconds, not milliseconds."
+            "Its times must all be in one unit, which --time-format can give."
         )
 
 

@@ -24,6 +24,8 @@ class Log(NamedTuple):
     events: Events
     account: Account = Account()
     remarks: tuple[Remark, ...] = ()
+    rows_left_out: dict[str, int] | None = None
+    """Of a user's log, by cause."""
 
 
 def generate_log(

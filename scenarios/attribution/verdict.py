@@ -90,12 +90,14 @@ def _judge_usefulness(script: Script, accounts: Accounts) -> str:
 def _rare_error(accounts: Accounts) -> str:
     """Of the largest error, if it is not a widespread one."""
     cause = accounts.largest_error()
-    if cause is None or accounts.widespread_errors()[cause] is not None:
+    if cause is None:
         return ""
     error = accounts.errors()[cause] or 0
+    if (accounts.widespread_errors()[cause] or 0) > error / 2:
+        return ""
     size = f"{error:,.0f} times" if error >= 10 else f"{error:.1%} of"
     return (
-        f"The largest error of all, {size} the attributable value, rests on a few reports, and "
+        f"The largest error of all, {size} the attributable value, rests on a few devices, and "
         f"comes from {_CAUSES[cause]}."
     )
 

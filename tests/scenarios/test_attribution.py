@@ -131,14 +131,13 @@ def test_cohorts_and_ray_change_nothing(run):
         ("a,5,shop.example,click,,1", "is neither"),
         ("a,5,Shop,conversion,,1", "is not a site"),
         ("a,,shop.example,conversion,,1", 'a blank in column "time"'),
-        (",5,shop.example,conversion,,1", "is not an ID"),
         ("a,5,shop.example,conversion,,-4", "Leave out refunds"),
         ("a,5,shop.example,conversion,,much", '"much"'),
         ("a,5,news.example,impression,1.5,", "is not a whole number"),
         ("a,5,news.example,impression,8,", "raise --buckets"),
         ("a,2026-03-01,news.example,impression,1,", "as the conversions' times are"),
         ("a,5,news.example,impression,,", 'a blank in column "bucket"'),
-        ("a,1772355600000,shop.example,conversion,,1", "not milliseconds"),
+        ("a,1772355600000,shop.example,conversion,,1", "all be in one unit"),
     ],
 )
 def test_a_bad_row_is_refused_with_its_cause(partysim, log, row, cause):
@@ -174,16 +173,11 @@ def test_at_the_same_time_an_impression_comes_first_in_either_order(run, log):
 @pytest.mark.parametrize(
     ("text", "options", "warning"),
     [
-        (HEADER.replace("value", "revenue") + LOG, {}, 'no column "value"'),
+        (HEADER.replace("value", "note") + LOG, {}, 'no column "value"'),
         (HEADER + 10 * LOG.replace(",,7", ",,n/a"), {}, "conversions have no value"),
-        (
-            HEADER + "a,46000,news.example,impression,1,\na,46100.5,shop.example,conversion,,5\n",
-            {},
-            "spreadsheet's count of days",
-        ),
         (HEADER + LOG, {"epsilon": 0.7, "budget": 0.7, "max_value": 12}, "ε = 0.700001"),
     ],
-    ids=["no values", "a missing value", "serial dates", "unpayable"],
+    ids=["no values", "a missing value", "unpayable"],
 )
 def test_what_would_mislead_is_warned_of(run, log, text, options, warning):
     def is_warned(text, **options):

@@ -103,7 +103,8 @@ def test_one_browsers_impressions_move_only_the_sums_and_within_epsilon(
         own = impressions(rng, time) if time else b""
         try:
             content = HEADER.encode() + own + OTHERS[spelling].encode()
-            released.append(release(content, lookback_days=lookback_days))
+            time_format = "%Y%m%d" if spelling == "dates as numbers" else None
+            released.append(release(content, lookback_days=lookback_days, time_format=time_format))
         except BadInput:
             assert time or spelling == "dates in doubt"
     assert not released if spelling == "dates in doubt" else len(released) > 1
@@ -193,3 +194,50 @@ def test_the_shared_words_and_errors_do_not_show_one_person(run, tmp_path, repor
         words = {key: text for key, text in record["conclusion"].items() if key != "private"}
         shown.append((record["warnings"], words, causes))
     assert shown[0] == shown[1]
+
+
+@pytest.fixture
+def page(run, tmp_path, reports):
+    """A log's page, less the times that this computer took."""
+
+    def page(text, **options):
+        (path := tmp_path / "log.csv").write_text(HEADER + text)
+        out = tmp_path / f"out-{len(list(tmp_path.iterdir()))}"
+        assert run("attribution", data=path, out=out, **options)["status"] == "ok"
+        source = (out / "report.html").read_text()
+        return re.sub(r"(?<![\d.])(?<!about )[\d.]+ [nµm]?s\b", "", source)
+
+    return page
+
+
+def test_the_page_is_the_same_whenever_one_person_converts(page):
+    first, *others = (
+        page(CROWD + f"x;{time_s};clinic.example;conversion;;1;\n", audit=False)
+        for time_s in (1700049000, 1700050500, 1701234567)
+    )
+    assert others == [first, first]
+    assert "Virtual time, which follows from when people acted." in first
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("values", "options"),
+    [((300, 9000), {}), ((2100, 3900), {"max_value": 1000, "epsilon": 0.25})],
+    ids=["in a share of all value", "in the attack on the release"],
+)
+def test_the_page_does_not_tell_what_the_best_customer_spent(page, values, options):
+    def log(value):
+        sales = "".join(
+            f"d7;{1700050200 + n};shop.example;conversion;;{value / 4};\n" for n in range(4)
+        )
+        return CROWD + sales
+
+    one, other = (page(log(value), **options) for value in values)
+    assert one == other
+
+
+def test_one_persons_many_conversions_are_no_widespread_error(release):
+    sales = "".join(f"d7;{1700050200 + n};shop.example;conversion;;99;\n" for n in range(20))
+    _, result = release((HEADER + CROWD + sales).encode(), audit=False)
+    assert result["error"]["clamping"] > 0.5
+    assert [cause for cause, share in result["widespread_error"].items() if share] == ["noise"]

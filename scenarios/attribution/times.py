@@ -1,0 +1,184 @@
+"""Reads a log's times as seconds. The conversions decide how; an impression fits, or is refused."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from engine import BadInput
+from parties.arrays import Floats
+from parties.attribution.options import DAY_S
+from parties.tables import Table
+from parties.tables.columns import Column, quote
+from parties.tables.dates import date_order, plain_dates, read_dates, read_patterned
+from parties.tables.kinds import read_quantities
+from scenarios.attribution.cells import impression_numbers, require
+from scenarios.common.tables import require_numbers
+
+_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9, "days": 1 / DAY_S}
+_UNIX_FROM = {"ns": 1e17, "us": 1e14, "ms": 1e11}
+"""Each is in 1973. In the next larger unit, it would be after the year 5000."""
+_SPREADSHEET_DAYS = 10_000, 73_051
+"""From 1927 to 2100."""
+_DATES_IN_DIGITS = (
+    *("%Y%m%d", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S"),
+    *("%y%m%d", "%y%m%d%H", "%y%m%d%H%M", "%y%m%d%H%M%S"),
+    *("%d%m%Y", "%m%d%Y"),
+)
+_UNIX_SECONDS = 10**9, 19 * 10**8
+"""From 2001 to 2030. Some of these read as %y%m%d%H%M by chance."""
+_ROUNDED = re.compile(r"\d(?:[.,]\d{1,5})?E\+(?:09|1\d)")
+_SAMPLE = 200
+
+_AMERICAN_ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6}
+_AMERICAN_ZONES |= {"PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8, "HST": -10}
+_ZONES = _AMERICAN_ZONES | {"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2}
+_ZONES |= {"EET": 2, "EEST": 3, "MSK": 3, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9}
+_ZONES |= {"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
+"""Hours ahead of UTC."""
+_ZONE = re.compile(r"(:\d\d(?:[.,]\d+)?(?: ?[ap]m)?+ ?)([a-z]{3,5})\b(?![-+/])", re.IGNORECASE)
+
+
+class Times(NamedTuple):
+    sales_s: Floats
+    ads_s: Floats
+    kind: str
+
+
+def read_times(sales: Table, ads: Table, name: str, time_format: str | None) -> Times:
+    if time_format is not None and time_format not in _PER_SECOND:
+        return _by_pattern(sales, ads, name, time_format)
+    column = sales.distinct(name)
+    require(sales, name, ~column.present[column.codes], "a time")
+    if time_format:
+        numbers = require_numbers(sales, name, f"--time-format {time_format} is for numbers.")
+    elif sales.declared_kind(name) == "date" or (found := sales.numbers_of(column)) is None:
+        return _dates(sales, ads, column)
+    else:
+        numbers = found
+    what = "a number, as the conversions' times are"
+    others = impression_numbers(ads, sales, name, what) if len(ads) else np.zeros(0)
+    for code, value in enumerate(column.values[:_SAMPLE]):
+        if _ROUNDED.fullmatch(value):
+            raise column.refusal(code, "was rounded by a spreadsheet. Export the log again.")
+    per_second = _PER_SECOND[time_format or _unit(column, numbers, others)]
+    return Times(numbers / per_second, others / per_second, "number")
+
+
+def _unit(column: Column, sales: Floats, ads: Floats) -> str:
+    """Of bare numbers. Where they may be dates too, the user must say."""
+    middle = np.median(sales)
+    unit = next((unit for unit, least in _UNIX_FROM.items() if middle >= least), "s")
+    for other in ("days", *_DATES_IN_DIGITS):
+        if _share_of_dates(sales, other) > 0.5 and _share_of_dates(ads, other) > 0.5:
+            what = "a spreadsheet's count of days" if other == "days" else "a date in digits"
+            raise column.refusal(
+                0,
+                f"is ambiguous: it is {what}, or a count of {'seconds' if unit == 's' else unit}. "
+                f"Give --time-format {other} or --time-format {unit}.",
+            )
+    return unit
+
+
+def _share_of_dates(numbers: Floats, time_format: str) -> float:
+    """In a sample. 1 if there are no numbers."""
+    if not len(sample := numbers[:: len(numbers) // _SAMPLE + 1].tolist()):
+        return 1
+    if time_format == "days":
+        return sum(_SPREADSHEET_DAYS[0] <= n < _SPREADSHEET_DAYS[1] for n in sample) / len(sample)
+    return sum(_is_date(number, time_format) for number in sample) / len(sample)
+
+
+def _is_date(number: float, pattern: str) -> bool:
+    if number < _SPREADSHEET_DAYS[1] or _UNIX_SECONDS[0] <= number < _UNIX_SECONDS[1]:
+        return False
+    digits = f"{number:.0f}"
+    if not pattern.lower().startswith("%y"):  # A number has lost the zero of a day or month.
+        digits = digits.zfill(8)
+    with suppress(ValueError):
+        moment = datetime.strptime(digits, pattern)
+        latest = 2099 if "%Y" in pattern else 2039
+        return 1970 <= moment.year <= latest and moment.strftime(pattern) == digits
+    return False
+
+
+def _by_pattern(sales: Table, ads: Table, name: str, pattern: str) -> Times:
+    if "%" not in pattern:
+        raise BadInput(
+            f"--time-format {quote(pattern)}: give a strptime format, such as %Y%m%d%H, or one of "
+            f"{', '.join(_PER_SECOND)}."
+        )
+    columns = [each.distinct(name) for each in (sales, ads) if len(each)]
+    if "%Z" in pattern:  # strptime knows few zones by name, and ignores those.
+        _write_zones_as_offsets(columns)
+    read = [_read_by_pattern(column, pattern) for column in columns]
+    return Times(read[0], read[1] if len(ads) else np.zeros(0), "date")
+
+
+def _read_by_pattern(column: Column, pattern: str) -> Floats:
+    seconds, with_offsets = np.empty(len(column.values)), pattern.replace("%Z", "%z")
+    for code, value in enumerate(column.values):
+        try:
+            moment = datetime.strptime(value, with_offsets)
+        except (ValueError, re.error):
+            raise column.refusal(code, f"does not fit --time-format {quote(pattern)}.") from None
+        seconds[code] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return seconds[column.codes]
+
+
+def _dates(sales: Table, ads: Table, column: Column) -> Times:
+    name, field = column.name, sales.field(column.name)
+    columns = [column, ads.distinct(name)] if len(ads) else [column]
+    if not (pattern := field.date_pattern if field else ""):
+        _write_zones_as_offsets(columns)
+    try:
+        _, sales_s = read_quantities(sales, column)
+    except BadInput as error:
+        raise BadInput(f"{error} Or give --time-format a strptime format.") from None
+    if sales_s is None:
+        raise column.refusal(
+            0, "is not a known kind of time. Give --time-format a strptime format."
+        )
+    if not len(ads):
+        return Times(sales_s, np.zeros(0), "date")
+
+    others, order, ads_s = columns[1], date_order(column), None
+    if pattern:
+        ads_s = read_patterned(others, pattern)
+    elif order and date_order(others) in ("", order):
+        ads_s = read_dates(others, order)
+    if ads_s is None:
+        ads_s = plain_dates(others)[others.codes]
+    what = (
+        "a date in an order that the conversions' dates show. Write all as YYYY-MM-DD, or give "
+        "--time-format a format such as %d/%m/%Y"
+    )
+    require(ads, name, ~np.isfinite(ads_s), what)
+    return Times(sales_s, ads_s, "date")
+
+
+def _write_zones_as_offsets(columns: list[Column]) -> None:
+    """Only the time between events matters, so a zone that all of them have need not be known."""
+    found = [_ZONE.findall("\n".join(column.values)) for column in columns]
+    if not (zones := {zone.upper() for each in found for _, zone in each}):
+        return
+    is_shared = len(zones) == 1 and [*map(len, found)] == [len(each.values) for each in columns]
+    hours = {zone: _ZONES.get(zone, 0) for zone in zones if is_shared or zone in _ZONES}
+    if not is_shared and not zones <= {*_AMERICAN_ZONES, "UTC", "GMT"}:
+        hours.pop("CST", None)  # China has one too.
+
+    def as_offset(match: re.Match[str]) -> str:
+        return f"{match[1]}{hours[match[2].upper()]:+03}00"
+
+    for column in columns:
+        for code, value in enumerate(column.values):
+            try:
+                column.values[code] = _ZONE.sub(as_offset, value)
+            except KeyError:
+                raise column.refusal(
+                    code,
+                    "has a zone whose name does not settle its offset, among times in other "
+                    "zones. Write it as an offset, such as +05:30, or export all times in UTC.",
+                ) from None
