@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 from shlex import quote as for_shell
 
 import numpy as np
@@ -188,7 +188,12 @@ def _is_named_like(role: str, name: str) -> bool:
     usual = _USUAL_NAMES[role].split()
     if not cores[1]:  # As in "order total".
         return any(word in usual for word in words)
-    return any(get_close_matches("".join(core), usual, 1, 0.8) for core in cores)
+    return any(_is_spelt_like("".join(core), each) for core in cores for each in usual)
+
+
+def _is_spelt_like(word: str, usual: str) -> bool:
+    """But for a plural or a slip of the finger."""
+    return abs(len(word) - len(usual)) <= 1 and SequenceMatcher(None, word, usual).ratio() >= 0.8
 
 
 def _spare(table: Table, columns: Columns) -> list[str]:

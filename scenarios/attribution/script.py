@@ -167,7 +167,9 @@ def attribution(
     if is_false:
         result |= {"epsilon_per_site": None, "epsilon_all_sites": None}
     if can_audit(script, outcome, watched):
-        result["audit"] = audit_reports(script, outcome, watched, setup, cohorts, accounts, is_confidential)
+        result["audit"] = audit_reports(
+            script, outcome, watched, setup, cohorts, accounts, is_confidential
+        )
     return result
 
 

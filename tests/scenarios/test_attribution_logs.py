@@ -5,6 +5,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
+import openpyxl
 import pytest
 
 from engine import BadInput
@@ -229,3 +230,16 @@ def test_each_refusal_of_a_log_with_its_own_names_gives_the_options_that_cure_it
 def test_options_that_make_no_sense_are_refused(read, options, cause):
     with pytest.raises(BadInput, match=cause):
         read(journeys(), **options)
+
+
+def test_the_sheet_is_the_one_with_the_columns_as_the_log_names_them(run, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["device", "time", "site", "event"])
+    book.active.append(["A phone", "When it happened", "Where", "What"])
+    sheet = book.create_sheet("Events")
+    sheet.append(["user", "time", "site", "event", "bucket", "value"])
+    sheet.append([7, datetime(2025, 1, 5, 9), "news.example", "impression", 1, None])
+    sheet.append([7, datetime(2025, 1, 6), "shop.example", "conversion", None, 3])
+    book.save(path := tmp_path / "log.xlsx")
+    record = run("attribution", data=path, buckets=2, column="device=user", audit=False)
+    assert credit(record["result"]) == [0, 3]
