@@ -5,13 +5,13 @@ import re
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
-import openpyxl
 import pytest
 
 from engine import BadInput
 from parties.tables import read_table
 from scenarios.attribution.names import LogOptions
 from scenarios.attribution.tables import read_log
+from tests.parties.tables.test_workbook import write_sheets
 
 HEADER = "device,time,site,event,bucket,value"
 ZEROS = "00000000-0000-0000-0000-000000000000"
@@ -233,13 +233,12 @@ def test_options_that_make_no_sense_are_refused(read, options, cause):
 
 
 def test_the_sheet_is_the_one_with_the_columns_as_the_log_names_them(run, tmp_path):
-    book = openpyxl.Workbook()
-    book.active.append(["device", "time", "site", "event"])
-    book.active.append(["A phone", "When it happened", "Where", "What"])
-    sheet = book.create_sheet("Events")
-    sheet.append(["user", "time", "site", "event", "bucket", "value"])
-    sheet.append([7, datetime(2025, 1, 5, 9), "news.example", "impression", 1, None])
-    sheet.append([7, datetime(2025, 1, 6), "shop.example", "conversion", None, 3])
-    book.save(path := tmp_path / "log.xlsx")
+    cover = [["device", "time", "site", "event"], ["A phone", "When", "Where", "What"]]
+    events = [
+        ["user", "time", "site", "event", "bucket", "value"],
+        [7, 10, "news.example", "impression", 1, ""],
+        [7, 90, "shop.example", "conversion", "", 3],
+    ]
+    write_sheets(path := tmp_path / "log.xlsx", {"About": cover, "Events": events})
     record = run("attribution", data=path, buckets=2, column="device=user", audit=False)
     assert credit(record["result"]) == [0, 3]
