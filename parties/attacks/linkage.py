@@ -8,6 +8,7 @@ import numpy as np
 from engine import Party, View
 from parties.attacks.membership import Dictionary, open_hints, search_mail
 from parties.psi.linkage import Linkage
+from parties.psi.passes import Keys
 
 
 class Learnt(NamedTuple):
@@ -21,19 +22,20 @@ async def attack_linkage(
     me: Party,
     views: Mapping[str, View],
     linkage: Linkage,
-    leader_ids: Sequence[str],
-    shared: Sequence[str],
+    leader_keys: Keys,
+    shared: Sequence[Sequence[str]],
     dictionary: Sequence[str],
     topics: str,
 ) -> Learnt:
-    """Every party tries the `dictionary`. `shared` has some of the IDs that all hold."""
+    """Every party tries the `dictionary`. `shared` has some of the IDs that each pass found."""
     tried, named, is_complete = Dictionary(dictionary), {}, True
     for name, view in views.items():
-        holders = search_mail(view, tried, linkage, topics)
+        holders = search_mail(view, tried, linkage, topics, len(shared))
         if name == linkage.members[0]:
-            opened = open_hints(view, leader_ids, shared, tried.items, linkage)
-            is_complete = opened is not None
-            for other, found in (opened or {}).items():
-                holders[other] |= found
+            for count, controls in enumerate(shared, 1):
+                opened = open_hints(view, leader_keys[:count], controls, tried.items, linkage)
+                is_complete &= opened is not None
+                for other, found in (opened or {}).items():
+                    holders[other] |= found
         named[name] = {other: np.flatnonzero(found) for other, found in holders.items()}
     return Learnt(named, is_complete)

@@ -7,6 +7,7 @@ reads the run, and does not measure what a party could gain by deviating.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -19,6 +20,7 @@ from parties.crypto.ot_extension import hash_rows
 from parties.psi.intersection import PROTOCOLS, agree_keys
 from parties.psi.items import are_zero, hash_ids, zero_shares
 from parties.psi.linkage import Linkage
+from parties.psi.passes import Keys, link_rows, offered
 
 Named = dict[str, NDArray[np.bool_]]
 """For each other party, which IDs of the dictionary it is found to hold."""
@@ -44,7 +46,9 @@ class Dictionary:
         return (words >> np.uint64(64 - _SIEVE_BITS)).view(np.int64)
 
 
-def search_mail(view: View, dictionary: Dictionary, linkage: Linkage, topics: str) -> Named:
+def search_mail(
+    view: View, dictionary: Dictionary, linkage: Linkage, topics: str, pass_count: int
+) -> Named:
     """What the mail on those topics gives away, without the party's own secrets."""
     leader, items = linkage.members[0], dictionary.items
     named = {each: np.zeros(len(items), bool) for each in linkage.members if each != view.name}
@@ -52,19 +56,21 @@ def search_mail(view: View, dictionary: Dictionary, linkage: Linkage, topics: st
         if message.sender in named and (parts := list(_words(message.payload))):
             named[message.sender] |= dictionary.among(np.concatenate(parts))
     if view.name != leader:
-        named[leader] |= _read_corrections(view, items, linkage)
+        for number in range(pass_count):
+            named[leader] |= _read_corrections(view, items, replace(linkage, pass_number=number))
     return named
 
 
 def open_hints(
-    view: View, own_ids: Sequence[str], shared: Sequence[str], items: Words, linkage: Linkage
+    view: View, keys: Keys, shared: Sequence[str], items: Words, linkage: Linkage
 ) -> Named | None:
     """What the leader finds in the hints, which it can open at the IDs that it knows are `shared`.
 
+    Those are the hints of the last pass that `keys` has.
     None if it fails even there. It then has other secrets than the replay drew, as after a restart.
     """
     tried = np.vstack([items, hash_ids(shared)])
-    named: Named = view.replay(_open_hints, own=hash_ids(own_ids), items=tried, linkage=linkage)
+    named: Named = view.replay(_open_last_hints, own=keys, items=tried, linkage=linkage)
     if shared and not any(found[len(items) :].any() for found in named.values()):
         return None
     return {other: found[: len(items)] for other, found in named.items()}
@@ -89,13 +95,25 @@ def _read_corrections(view: View, items: Words, linkage: Linkage) -> NDArray[np.
     """Unless they are masked, the corrections are the leader's table of code words."""
     leader, protocol = linkage.members[0], PROTOCOLS[linkage.security]
     found = np.zeros(len(items), bool)
-    from_leader = (each for each in view.received("psi corrections") if each.sender == leader)
+    from_leader = (
+        each for each in view.received(linkage.topic("corrections")) if each.sender == leader
+    )
     for message in islice(from_leader, 1):  # The party never read any more, nor checked them.
         seed, _, corrections = protocol.read_corrections(leader, message.payload)
         code, table = protocol.Receiver(seed, items[:0]), transpose(corrections)
         read = okvs.Keys(seed, items).decode(table[: len(table) - code.extra_rows])
         found |= (read == code.code_words(items)).all(axis=1)
     return found
+
+
+async def _open_last_hints(me: Party, own: Keys, items: Words, linkage: Linkage) -> Named:
+    """The earlier passes are played as they were, since they draw on the same randomness."""
+    *earlier, last = own
+    linked = await link_rows(me, earlier[0], earlier[1:], linkage) if earlier else {}
+    if (agreed := linkage.for_pass(len(earlier), len(linked))) is None:
+        return {}
+    ids = list(offered(last, len(earlier), linked.values()))
+    return await _open_hints(me, hash_ids(ids), items, agreed)
 
 
 async def _open_hints(me: Party, own: Words, items: Words, linkage: Linkage) -> Named:
@@ -106,7 +124,7 @@ async def _open_hints(me: Party, own: Words, items: Words, linkage: Linkage) -> 
     keys, named = okvs.Keys(receiver.seed, items), {}
     totals = np.zeros((2, len(items), words), np.uint64)
     for place, other in enumerate(others):
-        table = await protocol.ask(me, other, receiver)
+        table = await protocol.ask(me, other, receiver, linkage)
         mask = hash_rows(items, keys.decode(table[: linkage.max_rows(me.name)]), words)
         seed, hint = await protocol.receive_hint(me, other, receiver, linkage)
         bare = okvs.Keys(seed, items).decode(hint)

@@ -10,6 +10,9 @@ With `active` security, a cheat can only choose its set, within a table of the a
 IDs out, or cause an abort. With `passive`, a leader who deviates can recover the PRF's key,
 unnoticed, and then test any number of guessed IDs. docs/psi.md has the threat model.
 
+`passes` runs it once for each of several keys. Members then also learn which key linked each row,
+and so that the keys before it did not. A cheat chooses a set for each pass.
+
 `intersection` is the members' role and `announcement` its last step. `items` and `tags` are their
 mathematics, and `linkage` is what the members agree on beforehand. Nothing here is public.
 """

@@ -17,14 +17,16 @@ _RESPONSE = array_of(np.uint64, active_oprf.CHECKS, 2 + CODE_BITS // 64)
 _HINT = forms.seeded_hint(Receiver.value_words)
 
 
-async def ask(me: Party, other: str, receiver: Receiver) -> Words:
+async def ask(me: Party, other: str, receiver: Receiver, linkage: Linkage) -> Words:
     """The leader's side of the oblivious PRF. Returns the table from which its values come."""
-    offers = await receive(me, other, "psi offers", forms.offers(CODE_BITS), 2 * MEMBER_TIMEOUT_S)
+    offers = await receive(
+        me, other, linkage.topic("offers"), forms.offers(CODE_BITS), 2 * MEMBER_TIMEOUT_S
+    )
     answer, corrections, table = receiver.extend(offers, me.random_bytes)
-    await me.send(other, "psi corrections", [receiver.seed, answer, corrections])
+    await me.send(other, linkage.topic("corrections"), [receiver.seed, answer, corrections])
     del corrections  # The largest thing in the protocol.
-    challenge = await receive(me, other, "psi challenge", forms.KEY, MEMBER_TIMEOUT_S)
-    await me.send(other, "psi response", receiver.respond(challenge, table))
+    challenge = await receive(me, other, linkage.topic("challenge"), forms.KEY, MEMBER_TIMEOUT_S)
+    await me.send(other, linkage.topic("response"), receiver.respond(challenge, table))
     return table
 
 
@@ -32,7 +34,7 @@ async def receive_hint(
     me: Party, other: str, receiver: Receiver, linkage: Linkage
 ) -> tuple[bytes, Words]:
     """The seed of the hint's bands, and its table."""
-    seed, hint = await receive(me, other, "psi hint", _HINT, MEMBER_TIMEOUT_S)
+    seed, hint = await receive(me, other, linkage.topic("hint"), _HINT, MEMBER_TIMEOUT_S)
     linkage.check_size(other, "hint", len(hint))
     return seed, hint
 
@@ -41,17 +43,17 @@ async def answer(me: Party, items: Words, shares: Words, linkage: Linkage) -> No
     """As in `passive`, but nothing that depends on the items leaves before the check has passed."""
     leader = linkage.members[0]
     sender = active_oprf.Sender(me.random_bytes)
-    await me.send(leader, "psi offers", sender.offers)
-    heard = await me.recv(leader, "psi corrections", LEADER_TIMEOUT_S)
+    await me.send(leader, linkage.topic("offers"), sender.offers)
+    heard = await me.recv(leader, linkage.topic("corrections"), LEADER_TIMEOUT_S)
     seed, base_answer, corrections = read_corrections(leader, heard)
     linkage.check_size(leader, "table", 64 * corrections.shape[1] - active_oprf.CHECKS)
     # Only now is the table fixed. A leader who knew the challenge could make its errors cancel.
     challenge = me.random_bytes(16)
-    await me.send(leader, "psi challenge", challenge)
+    await me.send(leader, linkage.topic("challenge"), challenge)
     table = sender.extend(base_answer, corrections)
     del heard, corrections
 
-    response = await receive(me, leader, "psi response", _RESPONSE, LEADER_TIMEOUT_S)
+    response = await receive(me, leader, linkage.topic("response"), _RESPONSE, LEADER_TIMEOUT_S)
     if not sender.is_consistent(table, challenge, response):
         raise Abort(f"{leader} failed the consistency check: its table is not made of code words")
     masks = sender.evaluate(seed, table, items)
@@ -60,7 +62,7 @@ async def answer(me: Party, items: Words, shares: Words, linkage: Linkage) -> No
     own_seed = me.random_bytes(16)
     keys = okvs.Keys(own_seed, items)
     hint = make_hint(keys, shares ^ masks, linkage.max_ids[me.name], me.random_bytes(16))
-    await me.send(leader, "psi hint", [own_seed, hint])
+    await me.send(leader, linkage.topic("hint"), [own_seed, hint])
 
 
 def read_corrections(leader: str, payload: object) -> forms.Corrections:

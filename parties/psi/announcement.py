@@ -25,15 +25,15 @@ async def announce(me: Party, shared: Words, tags: Words, linkage: Linkage) -> N
     order = np.argsort(shared[:, 0])
     announced = shared[order]
     for other in others:
-        await me.send(other, "psi result", announced)
+        await me.send(other, linkage.topic("result"), announced)
     if linkage.security == "active":
         commitments = [
-            await receive(me, other, "psi commitment", forms.HASH, MEMBER_TIMEOUT_S)
+            await receive(me, other, linkage.topic("commitment"), forms.HASH, MEMBER_TIMEOUT_S)
             for other in others
         ]
         proof = make_proof(commitments, tags[order])
         for other in others:
-            await me.send(other, "psi proof", proof)
+            await me.send(other, linkage.topic("proof"), proof)
 
 
 async def hear_announcement(
@@ -41,7 +41,7 @@ async def hear_announcement(
 ) -> NDArray[np.bool_]:
     """Which of this member's items were announced. Only active security has a tag key."""
     leader = linkage.members[0]
-    announced = await receive(me, leader, "psi result", forms.RESULT, LEADER_TIMEOUT_S)
+    announced = await receive(me, leader, linkage.topic("result"), forms.RESULT, LEADER_TIMEOUT_S)
     if len(announced) > linkage.max_shared:
         raise Abort(
             f"{leader} announced more IDs than the {linkage.max_shared:,} agreed for the "
@@ -62,15 +62,17 @@ async def _check_proof(me: Party, announced: Words, tag_key: bytes, linkage: Lin
     had fixed both before any ally could tell it a key.
     """
     leader, *others = linkage.members
-    proof = await receive(me, leader, "psi proof", forms.HASH, LEADER_TIMEOUT_S)
+    proof = await receive(me, leader, linkage.topic("proof"), forms.HASH, LEADER_TIMEOUT_S)
     digest = sha256(proof + announced.tobytes()).digest()
     peers = [other for other in others if other != me.name]
     for peer in peers:
-        await me.send(peer, "psi echo", [digest, tag_key])
+        await me.send(peer, linkage.topic("echo"), [digest, tag_key])
 
     keys = {me.name: tag_key}
     for peer in peers:
-        their_digest, keys[peer] = await receive(me, peer, "psi echo", forms.ECHO, MEMBER_TIMEOUT_S)
+        their_digest, keys[peer] = await receive(
+            me, peer, linkage.topic("echo"), forms.ECHO, MEMBER_TIMEOUT_S
+        )
         if their_digest != digest:
             raise Abort(f"{peer} says that {leader} gave it another announcement than {me.name}")
     if proof != expected_proof({other: keys[other] for other in others}, announced):

@@ -48,9 +48,11 @@ async def agree_keys(me: Party, linkage: Linkage) -> list[bytes]:
         place = linkage.members.index(me.name)
         for later in linkage.members[place + 1 :]:
             keys.append(me.random_bytes(16))
-            await me.send(later, "psi key", keys[-1])
+            await me.send(later, linkage.topic("key"), keys[-1])
         for earlier in linkage.members[:place]:
-            keys.append(await receive(me, earlier, "psi key", forms.KEY, MEMBER_TIMEOUT_S))
+            keys.append(
+                await receive(me, earlier, linkage.topic("key"), forms.KEY, MEMBER_TIMEOUT_S)
+            )
     return keys
 
 
@@ -78,7 +80,7 @@ async def _follow(me: Party, items: Words, shares: Words, linkage: Linkage) -> N
         tag_key = None
         if linkage.security == "active":
             tag_key = me.random_bytes(16)
-            await me.send(linkage.members[0], "psi commitment", commitment_to(tag_key))
+            await me.send(linkage.members[0], linkage.topic("commitment"), commitment_to(tag_key))
             shares[:, TAG] ^= tag_part(me.name, tag_key, items)
         await PROTOCOLS[linkage.security].answer(me, items, shares, linkage)
     with me.phase("announce"):
@@ -101,7 +103,7 @@ async def unmask_hints(me: Party, items: Words, linkage: Linkage) -> AsyncIterat
     """From each other party: its share where it holds the item, and else random bits."""
     protocol, others = PROTOCOLS[linkage.security], linkage.members[1:]
     receiver = protocol.Receiver(me.random_bytes(16), items, linkage.max_ids[me.name])
-    masks = [receiver.values(await protocol.ask(me, other, receiver)) for other in others]
+    masks = [receiver.values(await protocol.ask(me, other, receiver, linkage)) for other in others]
     for other, mask in zip(others, masks, strict=True):
         seed, hint = await protocol.receive_hint(me, other, receiver, linkage)
         keys = receiver.keys if seed == receiver.seed else okvs.Keys(seed, items)

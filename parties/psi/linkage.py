@@ -1,7 +1,7 @@
 """What all members of a set intersection agree on beforehand: who leads, sizes and waits."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from engine import Abort
@@ -28,6 +28,19 @@ class Linkage:
     """With `pairwise` there are no shares of zero, and the leader learns each overlap."""
     security: Security = "active"
     """With `active`, a member who cheats can do no better than to choose its set."""
+    pass_number: int = 0
+    """Of several intersections in turn, which one this is."""
+
+    def for_pass(self, number: int, linked: int) -> "Linkage | None":
+        """With that many rows linked before it. None if some member can have no row left."""
+        if linked >= self.max_shared:
+            return None
+        max_ids = {member: size - linked for member, size in self.max_ids.items()}
+        return replace(self, max_ids=max_ids, pass_number=number)
+
+    def topic(self, step: str) -> str:
+        """Each pass has its own, so that a lost or repeated message cannot count in another."""
+        return f"psi {step} {self.pass_number}" if self.pass_number else f"psi {step}"
 
     @property
     def max_shared(self) -> int:

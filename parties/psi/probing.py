@@ -54,7 +54,9 @@ async def probe(
         word, bit = np.divmod(np.arange(len(rows), dtype=np.uint64) % (64 * errors.shape[1]), 64)
         errors[rows, word] = 1 << bit
         table = receiver.flip(errors)
-        victims.append(Victim(receiver, errors, table, await protocol.ask(me, other, receiver)))
+        victims.append(
+            Victim(receiver, errors, table, await protocol.ask(me, other, receiver, linkage))
+        )
     for other, victim in zip(others, victims, strict=True):
         victim.hint = await protocol.receive_hint(me, other, victim.receiver, linkage)
 

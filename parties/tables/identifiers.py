@@ -94,7 +94,7 @@ def spellings(table: Table, key: Sequence[str], rows: Sequence[int]) -> list[tup
 
 def first_repeat(table: Table, ids: Sequence[str]) -> str:
     """In words, for IDs that have one."""
-    repeated = next(each for each, count in Counter(ids).items() if count > 1)
+    repeated = next(each for each, count in Counter(ids).items() if each and count > 1)
     rows = [row for row, each in enumerate(ids) if each == repeated]
     return f"ID {quote(repeated)} is on {name_lines(table.lines[rows].tolist())}"
 

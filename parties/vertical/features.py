@@ -17,7 +17,9 @@ class Features:
     columns: list[Values]
 
     def rows_for(self, ids: Sequence[str]) -> list[Values]:
-        rows = places_of(ids, self.ids)
+        return self.take(places_of(ids, self.ids))
+
+    def take(self, rows: Rows) -> list[Values]:
         return [column.take(rows) for column in self.columns]
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from engine import Party
-from parties.psi.intersection import find_shared_ids
 from parties.psi.linkage import Linkage
+from parties.psi.passes import Keys, link_rows
 from parties.tables.encodings import Encoding
 from parties.tables.features import Encoder
 from parties.vertical.features import Features, encoder_for
@@ -25,11 +25,16 @@ class TrainedSegment(NamedTuple):
 
 
 async def training_owner(
-    me: Party, features: Features, linkage: Linkage, make_segment: MakeSegment, noise: float = 0
+    me: Party,
+    features: Features,
+    linkage: Linkage,
+    make_segment: MakeSegment,
+    noise: float = 0,
+    else_ids: Keys = (),
 ) -> TrainedSegment:
     """Train one input segment, as the scientist directs."""
-    shared = await find_shared_ids(me, features.ids, linkage)
-    columns = features.rows_for(shared)
+    shared = await link_rows(me, features.ids, else_ids, linkage)
+    columns = features.take(np.fromiter(shared.values(), np.intp))
     with me.phase("plan"):
         plan = await receive_plan(me, len(shared))
         encoder = encoder_for(columns, plan.training)
@@ -59,13 +64,14 @@ async def predicting_owner(
     encodings: list[Encoding],
     weights: Weights,
     noise: float = 0,
+    else_ids: Keys = (),
 ) -> None:
     """Run a saved segment on the rows that all owners share."""
-    shared = await find_shared_ids(me, features.ids, linkage)
+    shared = await link_rows(me, features.ids, else_ids, linkage)
     with me.phase("predict"):
         if me.name == linkage.members[0]:
-            await me.send("scientist", "shared IDs", shared)
-        inputs = Encoder(encodings).inputs(features.rows_for(shared))
+            await me.send("scientist", "shared IDs", list(shared))
+        inputs = Encoder(encodings).inputs(features.take(np.fromiter(shared.values(), np.intp)))
         segment = make_segment(inputs.shape[1], me.rng)
         segment.load(weights)
         await _send_activations(me, "new rows", segment, inputs, np.arange(len(shared)), noise)

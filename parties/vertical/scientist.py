@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine import Abort, Party
-from parties.psi.intersection import find_shared_ids
 from parties.psi.linkage import Linkage
-from parties.vertical.features import places_of
+from parties.psi.passes import Keys, link_rows
 from parties.vertical.labels import Labels
 from parties.vertical.network import Head, Matrix, dense_head
 from parties.vertical.noise import add_noise
@@ -43,13 +42,14 @@ async def training_scientist(
     test_fraction: float,
     noise: float = 0,
     epsilon: float | None = None,
+    else_ids: Keys = (),
 ) -> Trained:
     """Join the owners' activations, run the head, and give each owner its part of the gradient."""
     owners = linkage.members[1:]
-    shared = await find_shared_ids(me, labels.ids, linkage)
+    linked = await link_rows(me, labels.ids, else_ids, linkage)
+    shared, rows = list(linked), np.fromiter(linked.values(), np.intp)
     _require_some(shared)
     with me.phase("plan"):
-        rows = places_of(shared, labels.ids)
         truth = labels.values[rows]
         if labels.is_test is None:
             is_held_out = me.rng.permutation(len(rows)) < round(test_fraction * len(rows))

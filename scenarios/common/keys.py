@@ -1,77 +1,113 @@
 """The keys by which `psi` and `vertical` link tables, and how well they matched."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from engine import BadInput, Options, warn
+from parties.psi.passes import pass_of
 from parties.tables import Table
 from parties.tables.columns import quote, split_names
 from parties.tables.identifiers import Duplicates, first_repeat, name_lines, read_ids, spellings
 from scenarios.common.account import Account
+from scenarios.common.true_links import TrueLinks, rows_named
+
+_LOW_MATCH_RATE, _LEAST_ROWS_FOR_ADVICE = 0.9, 100
+"""The shared page has that advice, so it must not tell of a few people."""
 
 
 @dataclass(frozen=True, eq=False)
 class Keyed:
-    """A table, its key's columns as `--id` names them, and each row's ID."""
+    """A table, and the keys of its rows: that of `--id`, and then that of each `--else-id`."""
 
     table: Table
-    key: list[str]
-    ids: list[str]
+    keys: list[list[str]]
+    """For each pass, its columns as the option names them."""
+    passes: list[list[str]]
+    """For each pass, each row's key, or "" if it has none."""
     blank_lines: list[int] = field(default_factory=list)
-    """Of the rows that were left out for want of an ID."""
+    """Of the rows that were left out for want of any key."""
+
+    @classmethod
+    def read(cls, table: Table, keys: list[list[str]], folds: bool) -> "Keyed":
+        return cls(table, keys, [read_ids(table, key, folds) for key in keys])
+
+    @property
+    def ids(self) -> list[str]:
+        return self.passes[0]
+
+    @property
+    def columns(self) -> list[str]:
+        """Those of all the keys, each once."""
+        return list({self.table.column(name): name for name in chain(*self.keys)}.values())
+
+    @property
+    def header(self) -> list[str]:
+        """Of the cells that `spell` gives."""
+        return [*self.columns, "linked_by"] if len(self.keys) > 1 else self.columns
+
+    def spell(self, shared: Sequence[str]) -> Iterator[Sequence[str]]:
+        """Each shared ID's row as this table spells its keys, so that an output can be joined."""
+        rows = rows_named(self.passes, shared)
+        known = [rows[each] for each in shared if each in rows]
+        found = iter(spellings(self.table, self.columns, known))
+        for each in shared:
+            if each not in rows:  # An adversary made it up.
+                yield (each, *[""] * (len(self.header) - 1))
+            elif len(self.keys) > 1:
+                yield (*next(found), ",".join(self.keys[pass_of(each)]))
+            else:
+                yield next(found)
+
+    def take(self, rows: Sequence[int]) -> "Keyed":
+        passes = [[keys[row] for row in rows] for keys in self.passes]
+        return replace(self, table=self.table.take(rows), passes=passes)
 
     def without_blanks(self) -> "Keyed":
         """Two people who both lack an ID would otherwise be linked as one."""
-        if all(self.ids):
+        table, has_key = self.table, [*map(any, zip(*self.passes, strict=True))]
+        if all(has_key):
             return self
-        table, rows = self.table, [row for row, each in enumerate(self.ids) if each]
         cure = "If such a value is an ID, give --schema with missingValues that lack it."
-        if not rows:
+        if not any(has_key):
             raise BadInput(f"{table.path}: every row's ID is blank or a placeholder. {cure}")
-        lines = [
-            line for line, each in zip(table.lines.tolist(), self.ids, strict=True) if not each
-        ]
+        lines = [line for line, has in zip(table.lines.tolist(), has_key, strict=True) if not has]
         warn(
             f"{table.path}: {len(lines):,} of {len(table):,} rows are left out, as the ID is blank "
             f"or a placeholder such as nan: {name_lines(lines)}. {cure}",
             public="Rows with a blank ID are left out.",
         )
-        return Keyed(table.take(rows), self.key, [self.ids[row] for row in rows], lines)
+        kept = self.take([row for row, has in enumerate(has_key) if has])
+        return replace(kept, blank_lines=lines)
 
-    def spell(self, ids: Sequence[str]) -> Iterator[Sequence[str]]:
-        """Each ID as this table first has it, so that an output can be joined to the table."""
-        rows = self._rows_by_id(keeps_last=False)
-        found = iter(spellings(self.table, self.key, [rows[each] for each in ids if each in rows]))
-        for each in ids:
-            if each in rows:
-                yield next(found)
-            else:  # An adversary made it up.
-                yield (each, *[""] * (len(self.key) - 1))
+    def distinct(self, keeps_last: bool = False) -> "Keyed":
+        """One row for each ID, and every row that has only another key."""
+        numbered = [*enumerate(self.ids)]
+        kept = {each or row: row for row, each in (numbered if keeps_last else numbered[::-1])}
+        return self if len(kept) == len(self.ids) else self.take(sorted(kept.values()))
 
     def one_row_each(self, duplicates: Duplicates) -> "Keyed":
-        """Without the rows that repeat an ID."""
-        rows = sorted(self._rows_by_id(keeps_last=duplicates == "last").values())
-        if len(rows) == len(self.ids):
+        """Without the rows that repeat an ID, unless another key may tell them apart."""
+        distinct = self.distinct(keeps_last=duplicates == "last")
+        if distinct is self:
+            return self
+        repeat = f"{self.table.path}: {first_repeat(self.table, self.ids)}."
+        if duplicates == "refuse" and len(self.keys) > 1:
+            unused = "An ID that repeats links nothing, which leaves its rows to --else-id."
+            warn(f"{repeat} {unused}", public=unused)
             return self
         if duplicates == "refuse":
             raise BadInput(
-                f"{self.table.path}: {first_repeat(self.table, self.ids)}. Each ID may appear "
-                "once: keep one row with --duplicates first or last, or name all the key's "
-                "columns, as in --id A,B."
+                f"{repeat} Each ID may appear once: keep one row with --duplicates first or last, "
+                "or name all the key's columns, as in --id A,B."
             )
         kept = f"Only the {duplicates} row of each ID is used."
         warn(
-            f"{self.table.path}: {len(self.ids) - len(rows):,} of {len(self.ids):,} rows are left "
-            f"out. {kept}",
+            f"{self.table.path}: {len(self.ids) - len(distinct.ids):,} of {len(self.ids):,} rows "
+            f"are left out. {kept}",
             public=f"A table repeats IDs. {kept}",
         )
-        return Keyed(
-            self.table.take(rows), self.key, [self.ids[row] for row in rows], self.blank_lines
-        )
-
-    def _rows_by_id(self, keeps_last: bool) -> dict[str, int]:
-        rows = range(len(self.ids))
-        return {self.ids[row]: row for row in (rows if keeps_last else reversed(rows))}
+        return distinct
 
 
 @dataclass(frozen=True)
@@ -80,28 +116,47 @@ class KeyOptions(Options):
 
     Args:
         id: The column that holds the IDs, or several as A,B. Once, or once for each table.
+        else_id: Another key, as A,B, for the rows that those before it left unlinked. Repeatable.
         fold_ids: Letter case does not tell IDs apart, and 7, 007 and 7.0 are one. Default: no, but
             the run is refused if that would find over a twentieth more.
     """
 
     id: str | list[str] | None = None
+    else_id: str | list[str] | None = None
     fold_ids: bool | None = None
 
     def read(self, tables: Sequence[Table]) -> tuple[list[Keyed], Account]:
         """Each table with its IDs, and the account of the keys' columns."""
-        keyed = [
-            Keyed(table, key, read_ids(table, key, bool(self.fold_ids)))
-            for table, key in zip(tables, _keys(tables, self.id), strict=True)
-        ]
+        keyed = []
+        for table, key in zip(tables, _keys(tables, as_list(self.id)), strict=True):
+            others = [_key_of(table, text, "--else-id") for text in as_list(self.else_id)]
+            keyed.append(Keyed.read(table, [key, *others], bool(self.fold_ids)))
+        keyed = [own.without_blanks() for own in keyed]
         if self.fold_ids is None:
             _compare_with_folded(keyed)
-        keyed = [own.without_blanks() for own in keyed]
-        return keyed, sum((Account.of(own.table, own.key, "ID") for own in keyed), Account())
+        return keyed, sum((Account.of(own.table, own.columns, "ID") for own in keyed), Account())
 
 
-def _keys(tables: Sequence[Table], given: list[str] | str | None) -> list[list[str]]:
-    """`given` is `--id`: once for all tables, or once for each."""
-    texts = [given] if isinstance(given, str) else given
+def as_list(given: str | list[str] | None) -> list[str]:
+    return [given] if isinstance(given, str) else given or []
+
+
+def count_blanks(tables: Mapping[str, Keyed]) -> dict[str, object]:
+    """The key `blank_ids` of a result. Nothing if no table was used."""
+    counts = {name: len(own.blank_lines) for name, own in tables.items()}
+    return {"blank_ids": counts} if counts else {}
+
+
+def advice_on_keys(tables: Mapping[str, Keyed], shared_count: int) -> str:
+    """A sentence to add to the summary, if even the smallest table has many unlinked rows."""
+    rows = min((len(own.ids) for own in tables.values()), default=0)
+    if rows < _LEAST_ROWS_FOR_ADVICE or shared_count >= _LOW_MATCH_RATE * rows:
+        return ""
+    return " Many rows stay unlinked: if keys have typing errors, --else-id links by another key."
+
+
+def _keys(tables: Sequence[Table], texts: list[str]) -> list[list[str]]:
+    """`texts` are `--id`: once for all tables, or once for each."""
     if not texts:
         raise BadInput("--owner needs --id, the column that holds the IDs.")
     if len(texts) not in (1, len(tables)):
@@ -122,19 +177,10 @@ def _keys(tables: Sequence[Table], given: list[str] | str | None) -> list[list[s
     return keys
 
 
-def match_rates(shared: Collection[str], ids: Mapping[str, Collection[str]]) -> dict[str, float]:
-    """By party, the share of its distinct `ids` that are among those found.
-
-    After a cheat, some of those found may not be its own.
-    """
-    found = set(shared)
-    return {name: len(found.intersection(own)) / len(own) for name, own in ids.items()}
-
-
 def _compare_with_folded(keyed: Sequence[Keyed]) -> None:
     """No party could tell this, but the scenario sees every table."""
-    plain = _count_shared([own.ids for own in keyed])
-    folded = _count_shared([read_ids(own.table, own.key, folds=True) for own in keyed])
+    plain = _count_shared(keyed)
+    folded = _count_shared([Keyed.read(own.table, own.keys, folds=True) for own in keyed])
     cause = "Some IDs differ only in letter case, or as 7, 007 and 7.0 do"
     advice = f"{cause}: with --fold-ids the parties would share"
     if folded > 1.05 * plain:
@@ -146,21 +192,23 @@ def _compare_with_folded(keyed: Sequence[Keyed]) -> None:
         warn(f"{advice} {folded:,}, not {plain:,}.", public=f"{advice} more.")
 
 
-def _count_shared(ids: Sequence[Sequence[str]]) -> int:
-    return len(set(ids[0]).intersection(*ids[1:]) - {""})
+def _count_shared(keyed: Sequence[Keyed]) -> int:
+    return len(TrueLinks({str(place): own.passes for place, own in enumerate(keyed)}).shared)
 
 
-def _key_of(table: Table, text: str) -> list[str]:
+def _key_of(table: Table, text: str, flag: str = "--id") -> list[str]:
     # A column's own name may hold a comma.
     key = [text] if table.has(text) else [name.strip() for name in split_names(text)] or [text]
     for name in key:
         try:
             table.column(name)
         except BadInput as error:
+            if flag != "--id":
+                raise BadInput(f"{error} Every table needs the columns of {flag}.") from None
             raise BadInput(
                 f"{error} If the tables name their IDs differently, give --id once for each. "
                 "If a file has no header, give --no-header."
             ) from None
     if len(set(map(table.column, key))) < len(key):
-        raise BadInput(f"--id {quote(text)} names a column twice.")
+        raise BadInput(f"{flag} {quote(text)} names a column twice.")
     return key

@@ -32,7 +32,7 @@ class LinkageOptions(Options):
     max_ids: Annotated[int, Meta(ge=1, le=MAX_IDS)] | None = None
 
     def agree(self, ids: Mapping[str, Collection[str]]) -> Linkage:
-        """`ids` has each member's distinct IDs, with the leader's first."""
+        """`ids` has an ID for each row that a member brings, with the leader's first."""
         require_range("--max-ids", self.max_ids, 1, MAX_IDS_IN_ALL // len(ids))
         max_ids = {name: self.max_ids or rounded_up(len(own)) for name, own in ids.items()}
         largest = max(ids, key=lambda name: len(ids[name]))

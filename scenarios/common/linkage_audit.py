@@ -1,9 +1,9 @@
 """The audit of the set intersection that `psi` and `vertical` both run."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import nsmallest
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -14,8 +14,10 @@ from engine import Finding, Script, roughly, warn
 from parties.attacks.linkage import Learnt, attack_linkage
 from parties.attacks.offline_guessing import Tested, try_guesses
 from parties.psi.linkage import Linkage
+from parties.psi.passes import offered
 from scenarios.common.audit_scores import Score, auc_estimate, exact_estimate
 from scenarios.common.auditing import check_claim
+from scenarios.common.true_links import TrueLinks
 
 HOLDERS = "tell who holds an unshared ID"
 ANY_ID = "learn any unshared ID of another's"
@@ -27,7 +29,7 @@ _MOST_GUESSES = 10_000
 _CONTROLS = 64
 """Shared IDs, which the leader's attack must find to show that it works."""
 _AFFORDABLE_IDS = 2 * 10**6
-"""Agreed or tried, over all views."""
+"""Agreed or tried, over all views and passes."""
 
 
 class Attacked(NamedTuple):
@@ -41,8 +43,7 @@ class LinkageAudit:
     """Call `watch` before the play and `scores` after it. `check` takes what `jointly` made."""
 
     linkage: Linkage
-    ids: Mapping[str, Sequence[str]]
-    """By member, its distinct IDs."""
+    truth: TrueLinks
     topics: str = "psi .*"
     """The mail that is searched. The intersection must be the first thing that the leader does."""
     auditors: str = "linkage-auditor"
@@ -54,12 +55,12 @@ class LinkageAudit:
 
     @property
     def is_affordable(self) -> bool:
-        members = len(self.linkage.members)
-        agreed = members * max(self.linkage.max_ids.values())
+        views = len(self.linkage.members) * self.truth.pass_count
+        agreed = views * max(self.linkage.max_ids.values())
         # The first test spares a large run the work of finding its unshared IDs.
         if agreed > _AFFORDABLE_IDS:
             return False
-        return agreed + members * len(self._unshared) <= _AFFORDABLE_IDS
+        return agreed + views * len(self._unshared) <= _AFFORDABLE_IDS
 
     def watch(self, script: Script) -> None:
         script.watch(*self.linkage.members, topics=self.topics)
@@ -68,8 +69,7 @@ class LinkageAudit:
         """The views of adversaries are left out, and the caller says so."""
         leader = self.linkage.members[0]
         honest = [each for each in self.linkage.members if each not in adversaries]
-        shared = (each for each, count in self._counts.items() if count == len(self.ids))
-        controls = list(islice(shared, _CONTROLS))
+        controls = [nsmallest(_CONTROLS, found) for found in self.truth.by_pass]
         named: dict[str, dict[str, np.ndarray]] = {}
         is_complete = len(honest) == len(self.linkage.members)
         for number in range(min(len(honest), self.most_auditors)):
@@ -78,7 +78,7 @@ class LinkageAudit:
                 attack_linkage,
                 honest[number :: self.most_auditors],
                 linkage=self.linkage,
-                leader_ids=self.ids[leader] if honest[number] == leader else [],
+                leader_keys=self.truth.keys[leader] if honest[number] == leader else [],
                 shared=controls,
                 dictionary=self._unshared,
                 topics=self.topics,
@@ -105,20 +105,24 @@ class LinkageAudit:
             check_claim(script, "no party learnt of an ID that not all share", own)
 
     @cached_property
-    def _counts(self) -> Counter[str]:
-        return Counter(chain.from_iterable(self.ids.values()))
+    def _ids(self) -> dict[str, list[str]]:
+        return {name: self.truth.held_by(name) for name in self.linkage.members}
 
     @cached_property
     def _unshared(self) -> list[str]:
-        """Every ID that some hold and not all. With them, no leak is missed for want of a guess."""
-        return [each for each, count in self._counts.items() if count < len(self.ids)]
+        """Every ID that some hold and that linked nothing, such as the other keys of a linked row.
+
+        With them, no leak is missed for want of a guess.
+        """
+        held = dict.fromkeys(chain.from_iterable(self._ids.values()))
+        return [each for each in held if each not in self.truth.shared]
 
     @cached_property
     def _holds(self) -> dict[str, NDArray[np.bool_]]:
         """By member, which of the unshared IDs are its own."""
         return {
             name: np.fromiter(map(set(own).__contains__, self._unshared), bool)
-            for name, own in self.ids.items()
+            for name, own in self._ids.items()
         }
 
     def _holders(self, name: str, named: Mapping[str, np.ndarray]) -> Score:
@@ -140,9 +144,10 @@ class LinkageAudit:
         return Score(ANY_ID, name, "success", exact_estimate(has_learnt), 0.0)
 
     def _probing(self, script: Script, leader: str) -> list[Score]:
-        """No scores unless the leader played `probe`."""
+        """No scores unless the leader played `probe`. The first pass shows what that gains."""
+        ids = list(offered(self.truth.keys[leader][0], 0))
         guesses, is_held = self._guesses()
-        inputs = {"ids": self.ids[leader], "linkage": self.linkage, "guesses": guesses}
+        inputs = {"ids": ids, "linkage": self.linkage, "guesses": guesses}
         tested: Tested | None = script.audit(
             f"{self.auditors}-offline", try_guesses, [leader], **inputs
         )
@@ -161,11 +166,11 @@ class LinkageAudit:
 
     def _guesses(self) -> tuple[list[str], list[bool]]:
         """The second party's IDs that the leader lacks, and as many of nobody's, with the truth."""
-        leader, second, *rest = (self._holds[each] for each in self.linkage.members)
-        places = list(islice(np.flatnonzero(second & ~leader).tolist(), _MOST_GUESSES))
-        is_held = second if self.linkage.kind == "pairwise" else np.all([second, *rest], axis=0)
-        real = [self._unshared[place] for place in places]
-        return real + [f"{each}\0" for each in real], is_held[places].tolist() + [False] * len(real)
+        leader, second, *rest = (offered(own[0], 0) for own in self.truth.keys.values())
+        real = list(islice((each for each in second if each not in leader), _MOST_GUESSES))
+        needed = [] if self.linkage.kind == "pairwise" else rest
+        is_held = [all(each in own for own in needed) for each in real]
+        return real + [f"{each}\0" for each in real], is_held + [False] * len(real)
 
 
 def has_probed(findings: Sequence[Finding]) -> bool:

@@ -9,22 +9,24 @@ from msgspec import Meta
 from engine import BadInput, Script, scenario, warn, write_csv
 from parties.psi.casting import declare_linkage
 from parties.psi.intersection import find_shared_ids
+from parties.psi.passes import Keys, link_rows
 from parties.tables.identifiers import MAX_IDS, first_repeat
 from parties.warm_up import load_libraries
 from scenarios.common.account import Account
 from scenarios.common.audit_scores import jointly, without_vouching
 from scenarios.common.auditing import will_audit
-from scenarios.common.keys import Keyed, KeyOptions, match_rates
+from scenarios.common.keys import Keyed, KeyOptions, advice_on_keys, count_blanks
 from scenarios.common.linkage import MAX_IDS_IN_ALL, LinkageOptions
 from scenarios.common.linkage_audit import LinkageAudit
 from scenarios.common.options import MAX_OWNERS, refuse_given, require_range
 from scenarios.common.tables import TableOptions
+from scenarios.common.true_links import TrueLinks, match_rates, shared_by_key
 from scenarios.psi import verdict
 
 
 @scenario(
     headline={"shared_count": "IDs that all share"},
-    public="shared_count audit --id --fold-ids",
+    public="shared_count audit --id --else-id --fold-ids",
     public_names=True,
 )
 def psi(
@@ -43,7 +45,8 @@ def psi(
     Each owner learns the IDs that all share, and nothing about any other ID. All know the
     agreed size of each set. An owner who cheats can claim other IDs, as many as fit that size, and
     owner-0, who leads, can leave shared IDs out. With pairwise linkage, owner-0 also learns which
-    IDs it shares with each.
+    IDs it shares with each. With --else-id, all learn which key linked each row, and a cheat can
+    claim as many IDs again for each key.
     The shared IDs go to shared_ids.csv in the run's folder.
 
     Args:
@@ -58,44 +61,52 @@ def psi(
         if not 2 <= len(owner) <= MAX_OWNERS:
             raise BadInput(f"Give --owner from 2 to {MAX_OWNERS} times, once for each table.")
         keyed, account = keys.read(tables.read(*owner, named=[keys.id]))
-        sets = [_distinct_ids(own) for own in keyed]
+        keyed = [own.one_row_each("refuse") if keys.else_id else _as_set(own) for own in keyed]
+        passes: list[Keys] = [own.passes for own in keyed]
     else:
         keys.refuse("needs --owner")
         tables.refuse("needs --owner")
         require_range("--ids", ids, 1, min(MAX_IDS, MAX_IDS_IN_ALL // (owners or 3)))
-        sets, account = _generate(owners or 3, ids or 10_000, script.rng), Account()
+        keyed, account = [], Account()
+        passes = [[own] for own in _generate(owners or 3, ids or 10_000, script.rng)]
 
-    names = [f"owner-{number}" for number in range(len(sets))]
-    by_name = dict(zip(names, sets, strict=True))
-    agreed = linking.agree(by_name)
-    for name, own in by_name.items():
-        script.party(name, find_shared_ids, ids=own, linkage=agreed)
+    names = [f"owner-{number}" for number in range(len(passes))]
+    truth = TrueLinks(dict(zip(names, passes, strict=True)))
+    agreed = linking.agree({name: own[0] for name, own in truth.keys.items()})
+    for name, (own, *else_ids) in truth.keys.items():
+        if else_ids:
+            script.party(name, link_rows, ids=own, else_ids=else_ids, linkage=agreed)
+        else:
+            script.party(name, find_shared_ids, ids=own, linkage=agreed)
     script.secure("owner", "owner")
     script.warm_up(load_libraries, "owner")
     declare_linkage(script, agreed, "owner")
-    attacks = LinkageAudit(agreed, by_name, topics=".*", auditors="auditor", most_auditors=3)
+    attacks = LinkageAudit(agreed, truth, topics=".*", auditors="auditor", most_auditors=3)
     is_audited = will_audit(script, audit, audit is None and attacks.is_affordable)
     if is_audited:
         attacks.watch(script)
 
     outcome = script.play()
 
-    truth = set(sets[0]).intersection(*sets[1:])
-    answers = [outcome[name] for name in names if name not in outcome.adversaries]
+    answers = [list(outcome[name]) for name in names if name not in outcome.adversaries]
     if answers:
         shared = answers[0]
-        is_true = len(shared) == len(truth) and not truth.difference(shared)
         agree = all(each == shared for each in answers)
-        script.check("every owner found the true intersection", is_true and agree)
+        script.check("every owner found the true intersection", truth.matches(shared) and agree)
         if outcome.adversaries:
             warn("The result and its check cover only the owners who are not adversaries.")
     else:
-        shared = outcome.honest["owner-0"]
+        shared = list(outcome.honest["owner-0"])
         warn("Every owner is an adversary. The result is owner-0's word, and is unchecked.")
-    key, rows = (keyed[0].key, keyed[0].spell(shared)) if owner else (["id"], zip(shared))
+    key, rows = (keyed[0].header, keyed[0].spell(shared)) if owner else (["id"], zip(shared))
     write_csv(script.out_dir / "shared_ids.csv", key, rows)
-    rates = match_rates(shared, by_name)
-    result: dict[str, Any] = {"shared_count": len(shared), "match_rate": rates}
+    by_owner = dict(zip(names, keyed, strict=False))
+    result: dict[str, Any] = {
+        "shared_count": len(shared),
+        "shared_by_key": shared_by_key(shared, truth.pass_count),
+        "match_rate": match_rates(shared, truth.keys),
+        **count_blanks(by_owner),
+    }
     is_complete = False
     if is_audited:
         for name in sorted(outcome.adversaries):
@@ -104,16 +115,15 @@ def psi(
         findings = jointly(scores)
         result["audit"] = findings if is_complete else without_vouching(findings)
         attacks.check(script, result["audit"], outcome.adversaries)
-    verdict.conclude(script, result, agreed, is_complete)
+    verdict.conclude(script, result, agreed, is_complete, advice_on_keys(by_owner, len(shared)))
     return result | account.result
 
 
-def _distinct_ids(own: Keyed) -> list[str]:
-    distinct = list(dict.fromkeys(own.ids))
-    if len(distinct) < len(own.ids):
+def _as_set(own: Keyed) -> Keyed:
+    if (distinct := own.distinct()) is not own:
         warn(
             f"{own.table.path} repeats IDs: {first_repeat(own.table, own.ids)}. Its "
-            f"{len(own.ids):,} rows count as {len(distinct):,} IDs. If the key has more columns, "
+            f"{len(own.ids):,} rows count as {len(distinct.ids):,} IDs. If the key has more columns, "
             "name them all, as in --id A,B.",
             public="A table repeats IDs. Each counts once.",
         )

@@ -13,7 +13,7 @@ _LEAST_FOR_RATES = 100
 
 
 def conclude(
-    script: Script, result: Mapping[str, Any], linkage: Linkage, is_complete: bool
+    script: Script, result: Mapping[str, Any], linkage: Linkage, is_complete: bool, advice: str
 ) -> None:
     """`is_complete` if every view was attacked."""
     findings, leader = result.get("audit", []), linkage.members[0]
@@ -25,7 +25,9 @@ def conclude(
             f" In place of its own IDs, {leader} had room for {roughly(first)} guesses, and the "
             f"rest for {roughly(sum(rest))} in all."
         )
-    useful = _what_is_shared(result["shared_count"], result["match_rate"])
+        if len(result["shared_by_key"]) > 1:
+            not_examined += " Each --else-id gave them at most as many again."
+    useful = _what_is_shared(result["shared_count"], result["match_rate"]) + advice
     leaked = _meaning(findings, linkage, is_complete)
     script.conclude(useful=useful, leaked=leaked, not_examined=not_examined)
 

@@ -1,17 +1,20 @@
 """What training and prediction have in common: the parties' links, and the linkage's check."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
+from typing import Any
 
 from engine import Script
 from parties.psi.casting import declare_linkage
 from parties.psi.linkage import Linkage
 from parties.warm_up import load_libraries, load_optimiser
+from scenarios.common.keys import count_blanks
+from scenarios.common.true_links import TrueLinks, match_rates, shared_by_key
+from scenarios.vertical.data import Data
 from scenarios.vertical.options import OwnerOptions
 
 
-def connect(script: Script, owners: OwnerOptions, ids: Mapping[str, list[str]]) -> Linkage:
-    """`ids` are those to be linked, by party, with the leader's first."""
-    linkage = owners.agree(ids)
+def connect(script: Script, owners: OwnerOptions, links: TrueLinks) -> Linkage:
+    linkage = owners.agree({name: own[0] for name, own in links.keys.items()})
     script.secure("owner", "owner")
     script.secure("owner", "scientist")
     script.warm_up(load_libraries, "owner", "scientist")
@@ -22,10 +25,10 @@ def connect(script: Script, owners: OwnerOptions, ids: Mapping[str, list[str]]) 
 
 
 def check_linkage(
-    script: Script, shared: list[str], adversaries: Collection[str], ids: Mapping[str, list[str]]
+    script: Script, shared: list[str], adversaries: Collection[str], links: TrueLinks
 ) -> bool:
     """`shared` is the scientist's account. An adversary's can fail the check, but not pass it."""
-    is_true = shared == sorted(set.intersection(*map(set, ids.values())))
+    is_true = shared == sorted(links.shared)
     if "scientist" in adversaries:
         script.warn(
             "The scientist is an adversary. The shared IDs and the accuracy are its own account, "
@@ -34,3 +37,12 @@ def check_linkage(
     if "scientist" not in adversaries or not is_true:
         script.check("the shared IDs are the true intersection", is_true)
     return is_true
+
+
+def linkage_result(data: Data, shared: list[str], links: TrueLinks) -> dict[str, Any]:
+    members = {name: own for name, own in data.keys.items() if name in links.keys}
+    return {
+        "shared_by_key": shared_by_key(shared, links.pass_count),
+        "match_rate": match_rates(shared, members),
+        **count_blanks(data.tables),
+    }

@@ -9,16 +9,18 @@ from pathlib import Path
 import numpy as np
 
 from engine import BadInput, warn
+from parties.psi.passes import Keys
 from parties.tables.columns import fold, quote
 from parties.vertical.features import Features
 from parties.vertical.labels import Labels
 from scenarios.common.account import Account
 from scenarios.common.encoding import read_features, read_new_rows
 from scenarios.common.holdout import hold_out
-from scenarios.common.keys import Keyed
+from scenarios.common.keys import Keyed, KeyOptions
 from scenarios.common.options import MAX_OWNERS
 from scenarios.common.protected import PUBLIC_ROWS, Protected
 from scenarios.common.tables import TableOptions
+from scenarios.common.true_links import row_names
 from scenarios.vertical import images
 from scenarios.vertical.labels import read_labels, read_protected_labels, require_trainable
 from scenarios.vertical.options import ImageOptions, LabelOptions, RowKeyOptions
@@ -32,8 +34,9 @@ class Data:
     truth: Labels | None
     """Only prediction can do without."""
     account: Account = field(default_factory=Account)
-    keyed: Keyed | None = None
-    """The first owner's table. Predictions spell their IDs as it does."""
+    tables: dict[str, Keyed] = field(default_factory=dict)
+    """By party. Images have none."""
+    key_options: KeyOptions = field(default_factory=KeyOptions)
     image_height: int | None = None
     protected: Protected | None = None
     """The scientist's table, if an ε protects its labels."""
@@ -45,6 +48,28 @@ class Data:
     @property
     def ids(self) -> dict[str, list[str]]:
         return {name: own.ids for name, own in self.features.items()}
+
+    @property
+    def keyed(self) -> Keyed | None:
+        """The first owner's table. Predictions spell their IDs as it does."""
+        return self.tables.get("owner-0")
+
+    @property
+    def keys(self) -> dict[str, Keys]:
+        """By owner, and then for the scientist if it has labels."""
+        if self.tables:
+            return {name: own.passes for name, own in self.tables.items()}
+        ids = self.ids | ({"scientist": self.truth.ids} if self.truth else {})
+        return {name: [own] for name, own in ids.items()}
+
+    def named_by(self, shared: Sequence[str]) -> "Data":
+        """For scores and audits, which find a linked row by its shared ID in every table."""
+        if not self.key_options.else_id:
+            return self
+        names = {party: row_names(own, shared) for party, own in self.keys.items()}
+        features = {owner: replace(own, ids=names[owner]) for owner, own in self.features.items()}
+        truth = replace(self.truth, ids=names["scientist"]) if self.truth else None
+        return replace(self, features=features, truth=truth)
 
 
 def from_images(
@@ -86,6 +111,8 @@ def from_tables(
         raise BadInput(f"--load has {len(loaded.owners)} owners. Give --owner for each, in order.")
     if loaded and labelling.regression and not loaded.scientist.scale:
         raise BadInput("--load was trained on classes. Leave out --regression.")
+    if loaded and loaded.scientist.keys:
+        keys = loaded.scientist.keys.fill_in(keys, len(owners) + (labels is not None))
     split = None
     if has_epsilon and labels and label:
         draw = partial(hold_out, fraction=test_fraction, rng=rng, unit="row")
@@ -95,6 +122,8 @@ def from_tables(
         paths = [*owners, labels] if labels else owners
         keyed, account = keys.read(tables.read(*paths, named=[keys.id, label]))
     keyed = [own.one_row_each(keys.duplicates) for own in keyed]
+    parties = [*(f"owner-{number}" for number in range(len(owners))), "scientist"]
+    by_party = dict(zip(parties, keyed, strict=False))
 
     truth = protected = None
     if label is not None:
@@ -132,7 +161,8 @@ def from_tables(
         _by_owner(features),
         truth,
         account,
-        keyed[0],
+        by_party,
+        keys,
         protected=protected,
         public_rows=public_rows,
         label_holders=holders,
@@ -140,8 +170,8 @@ def from_tables(
 
 
 def _feature_names(own: Keyed, label: str | None, holds_labels: bool) -> list[str]:
-    """Every column but the key's. `label` is the name that the label would have in this table."""
-    table, key = own.table, set(map(own.table.column, own.key))
+    """Every column but the keys'. `label` is the name that the label would have in this table."""
+    table, key = own.table, set(map(own.table.column, own.columns))
     names = [name for name in table.columns if name not in key]
     for name in [name for name in names if label and fold(name) == fold(label)]:
         names.remove(name)

@@ -44,7 +44,7 @@ def read_protected_labels(
     """With the classes or the bounds of the schema, or else of the held-out rows."""
     table, label, split = own.table, _label_column(own, label), protected.split
     account = Account.of(table, [label], "label")
-    if undecoded := [each for each in own.ids if UNDECODED in each]:
+    if undecoded := [each for keys in own.passes for each in keys if UNDECODED in each]:
         raise BadInput(
             f"{table.path}: the ID {quote(undecoded[0])} has a byte that is not of the text's "
             "encoding. Correct it, or name the file's real encoding in --encoding."
@@ -133,8 +133,10 @@ def _read_quantities(own: Keyed, label: str) -> Quantities:
 
 def _label_column(own: Keyed, label: str) -> str:
     label = own.table.column(label)
-    if label in map(own.table.column, own.key):
-        raise BadInput(f"{quote(label)} cannot be both --id and --label.")
+    if label in map(own.table.column, own.columns):
+        raise BadInput(
+            f"{quote(label)} cannot be both --id and --label, nor part of any other key."
+        )
     return label
 
 

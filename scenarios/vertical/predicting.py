@@ -16,12 +16,14 @@ from parties.vertical.owner import predicting_owner
 from parties.vertical.plan import Rows
 from parties.vertical.scientist import predicting_scientist
 from scenarios.common.audit_scores import auc
-from scenarios.common.keys import match_rates
+from scenarios.common.keys import advice_on_keys
 from scenarios.common.linkage_audit import LinkageAudit
+from scenarios.common.true_links import TrueLinks
 from scenarios.vertical import verdict
 from scenarios.vertical.audit import Subject, audit_prediction, watch_prediction
-from scenarios.vertical.casting import check_linkage, connect
+from scenarios.vertical.casting import check_linkage, connect, linkage_result
 from scenarios.vertical.data import Data
+from scenarios.vertical.left_out import list_left_out
 from scenarios.vertical.options import OwnerOptions
 from scenarios.vertical.saved import SavedNetwork, ScientistsPart
 from scenarios.vertical.scope import choose_scope
@@ -30,9 +32,10 @@ from scenarios.vertical.scope import choose_scope
 def predict(
     script: Script, data: Data, owners: OwnerOptions, loaded: SavedNetwork, audit: bool | None
 ) -> dict[str, Any]:
-    linkage = connect(script, owners, data.ids)
+    links = TrueLinks({name: data.keys[name] for name in data.features})
+    linkage = connect(script, owners, links)
     _cast(script, data, linkage, owners, loaded)
-    of_linkage = LinkageAudit(linkage, data.ids)
+    of_linkage = LinkageAudit(linkage, links)
     if scope := choose_scope(
         script, audit, data, of_linkage, max(loaded.scientist.widths), epochs=1
     ):
@@ -42,10 +45,11 @@ def predict(
 
     part, keyed = loaded.scientist, data.keyed
     shared, outputs = outcome.honest["scientist"]
-    is_linked = check_linkage(script, shared, outcome.adversaries, data.ids)
+    is_linked = check_linkage(script, shared, outcome.adversaries, links)
+    data = data.named_by(shared)
     if outputs.shape[1] != (len(part.classes) or 1):
         raise Abort("scientist's outputs are not those of the saved network")
-    key, ids = (keyed.key, keyed.spell(shared)) if keyed else (["id"], zip(shared))
+    key, ids = (keyed.header, keyed.spell(shared)) if keyed else (["id"], zip(shared))
     rows = ([*own, *cells] for own, cells in zip(ids, _cells(outputs, part), strict=True))
     columns = [*key, "prediction", *(f"probability_{each}" for each in part.classes)]
     write_csv(script.out_dir / "predictions.csv", columns, rows)
@@ -55,13 +59,16 @@ def predict(
         scores = verdict.quantity_scores(part.scale.restore(outputs[scored]), labels)
     else:
         scores = _class_scores(outputs[scored], part.classes, labels)
-    rates = match_rates(shared, data.ids)
-    result = {"shared_count": len(shared), **scores, "match_rate": rates}
+    tables = {name: own for name, own in data.tables.items() if name in data.features}
+    result = {"shared_count": len(shared), **scores, **linkage_result(data, shared, links)}
+    if tables:
+        result["left_out"] = list_left_out(script, tables, shared)
     if scope and is_linked:
         segments = dict(zip(data.features, loaded.owners, strict=True))
         subject = Subject(data, shared, segments, outcome.adversaries, scope)
         result |= audit_prediction(script, subject)
-    verdict.conclude(script, result, len(labels), verdict.rests_on_few(data, len(labels)))
+    are_few, advice = verdict.rests_on_few(data, len(labels)), advice_on_keys(tables, len(shared))
+    verdict.conclude(script, result, len(labels), are_few, advice)
     return result
 
 
@@ -74,7 +81,8 @@ def _cast(
     common = {"make_segment": owners.make_segment, "noise": owners.activation_noise}
     for (name, own), saved in zip(data.features.items(), loaded.owners, strict=True):
         segment = {"encodings": saved.encoder.encodings, "weights": saved.weights}
-        script.party(name, predicting_owner, features=own, linkage=linkage, **segment, **common)
+        keys = {"linkage": linkage, "else_ids": data.keys[name][1:]}
+        script.party(name, predicting_owner, features=own, **keys, **segment, **common)
     widths = dict(zip(data.features, loaded.scientist.widths, strict=True))
     script.party("scientist", predicting_scientist, widths=widths, head=loaded.head)
 

@@ -5,7 +5,7 @@ fixed row at both ends, to notice if its code has changed.
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal
@@ -19,7 +19,32 @@ from parties.vertical.objective import Scale
 from parties.vertical.owner import TrainedSegment
 from parties.vertical.scientist import Trained
 from parties.weights import Weights
+from scenarios.common.keys import KeyOptions, as_list
 from scenarios.common.saved_model import Fields, ModelFormat, Privacy
+from scenarios.vertical.options import RowKeyOptions
+
+
+@dataclass(frozen=True)
+class SavedKeys:
+    """The options by which the tables were linked in training."""
+
+    id: list[str]
+    else_id: list[str]
+    fold_ids: bool | None
+
+    @classmethod
+    def of(cls, options: KeyOptions) -> "SavedKeys | None":
+        ids = as_list(options.id)
+        return cls(ids, as_list(options.else_id), options.fold_ids) if ids else None
+
+    def fill_in(self, given: RowKeyOptions, table_count: int) -> RowKeyOptions:
+        """For the options that are not given. The labels' table, which is last, may be absent."""
+        return replace(
+            given,
+            id=given.id or self.id[:table_count],
+            else_id=given.else_id or self.else_id,
+            fold_ids=self.fold_ids if given.fold_ids is None else given.fold_ids,
+        )
 
 
 @dataclass(frozen=True)
@@ -41,6 +66,8 @@ class ScientistsPart:
     scale: Scale | None = None
     """In place of `classes`, if it predicts a quantity."""
     test_fraction: float = 0.2
+    keys: SavedKeys | None = None
+    """None for images, and in format 1."""
 
 
 def _encoder_from_format_1(fields: Fields) -> Fields:
@@ -87,12 +114,15 @@ def save_network(
     make_segment: MakeSegment,
     classes: list[str],
     test_fraction: float,
+    keys: KeyOptions,
     unprobed: Collection[str],
     privacy: Privacy | None,
 ) -> None:
     """The `unprobed` owners may have used another segment than `make_segment` builds."""
     tag = sha256(b"".join(each.tobytes() for each in trained.weights.values())).hexdigest()[:16]
-    part = ScientistsPart(tag, trained.widths, classes, trained.objective.scale, test_fraction)
+    part = ScientistsPart(
+        tag, trained.widths, classes, trained.objective.scale, test_fraction, SavedKeys.of(keys)
+    )
     _SCIENTIST.save(run, part, trained.weights, "scientist", privacy)
     for name, (encoder, weights) in owners.items():
         outputs = [] if name in unprobed else probe(make_segment, encoder.width, weights)

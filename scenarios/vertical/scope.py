@@ -62,7 +62,7 @@ def choose_scope(
         return None
     recorded = max(1, min(epochs, _RECORDED_NUMBERS // an_epoch))
     is_wanted = audit or linkage.linkage.kind == "pairwise" or linkage.is_affordable
-    if not is_wanted or len(linkage.ids) < 2:
+    if not is_wanted or len(linkage.linkage.members) < 2:
         return Scope(recorded, width, audit is True, None)
     linkage.watch(script)
     return Scope(recorded, width, audit is True, linkage)

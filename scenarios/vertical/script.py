@@ -37,7 +37,7 @@ from scenarios.vertical.training import train
         auc auc_alone auc_trees_alone auc_pooled majority_rate r2 r2_by_epoch r2_alone
         r2_trees_alone joining.alone joining.pays joining.metric joining.owner joining.model
         joining.gain joining.interval label_epsilon epsilon_leaves_out audit attack_bound
-        --owners --id --label --epochs --test-fraction --gradient-noise
+        --owners --id --else-id --label --epochs --test-fraction --gradient-noise
         --activation-noise --label-epsilon
     """,
     public_names=True,
@@ -62,12 +62,14 @@ def vertical(
     which IDs all of them share, and nothing about any other. Then each owner runs the network's
     first layers on its own columns, and the scientist the rest. The linkage withstands a cheat. In
     training, all follow the protocol, and none collude. No raw feature or label is sent, but
-    activations reveal much about the features, and gradients about the labels.
+    activations reveal much about the features, and gradients about the labels. With --else-id, all
+    also learn which key linked each row.
 
     Args:
         owner: An owner's table, in place of images. Repeatable.
         load: The folder of a run that trained. Predict with its segments, and train nothing.
-            Then owner-0 leads the linkage, and tells the scientist the shared IDs.
+            Then owner-0 leads the linkage, and tells the scientist the shared IDs. The keys are
+            those of training, unless given.
     """
     if load:
         replace(leaks, label_epsilon=leaks.epsilon, audit=None).refuse(

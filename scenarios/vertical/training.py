@@ -10,11 +10,12 @@ from parties.vertical.features import encoder_for
 from parties.vertical.labels import Classes
 from parties.vertical.owner import TrainedSegment, training_owner
 from parties.vertical.scientist import Trained, training_scientist
-from scenarios.common.keys import match_rates
+from scenarios.common.keys import advice_on_keys
 from scenarios.common.linkage_audit import LinkageAudit
+from scenarios.common.true_links import TrueLinks
 from scenarios.vertical import audit, verdict
 from scenarios.vertical.baselines import Baselines, compare, score, train_baselines
-from scenarios.vertical.casting import check_linkage, connect
+from scenarios.vertical.casting import check_linkage, connect, linkage_result
 from scenarios.vertical.data import Data
 from scenarios.vertical.labels import warn_of_copies
 from scenarios.vertical.options import LeakOptions, OwnerOptions, TrainingOptions
@@ -26,20 +27,22 @@ from scenarios.vertical.scope import USUAL_WIDTH, choose_scope
 def train(
     script: Script, data: Data, owners: OwnerOptions, options: TrainingOptions, leaks: LeakOptions
 ) -> dict[str, Any]:
-    features, truth, make_segment = data.features, data.truth, owners.make_segment
-    assert truth is not None
+    make_segment = owners.make_segment
     width = _probe_width(data, owners) if owners.segment else USUAL_WIDTH
-    ids = {"scientist": truth.ids} | data.ids
-    linkage = connect(script, owners, ids)
+    links = TrueLinks({name: data.keys[name] for name in ["scientist", *data.features]})
+    linkage = connect(script, owners, links)
     _cast(script, data, linkage, owners, options, leaks)
-    of_linkage = LinkageAudit(linkage, ids, one_party=["scientist", *data.label_holders])
+    of_linkage = LinkageAudit(linkage, links, one_party=["scientist", *data.label_holders])
     if scope := choose_scope(script, leaks.audit, data, of_linkage, width, options.epochs):
         audit.watch_training(script, scope, options.epochs, leaks.epsilon is not None)
 
     outcome = script.play()
 
     trained, adversaries = outcome.honest["scientist"], outcome.adversaries
-    is_linked = check_linkage(script, trained.shared, adversaries, ids)
+    is_linked = check_linkage(script, trained.shared, adversaries, links)
+    data = data.named_by(trained.shared)
+    features, truth = data.features, data.truth
+    assert truth is not None
     segments: dict[str, TrainedSegment] = {}
     for name in features:
         if name in adversaries and name not in outcome.honest:
@@ -61,6 +64,7 @@ def train(
         make_segment,
         classes,
         options.test_fraction,
+        data.key_options,
         adversaries,
         saved_privacy,
     )
@@ -88,11 +92,14 @@ def train(
         "shared_count": len(trained.shared),
         "held_out_count": len(trained.plan.held_out),
         **scores,
-        "match_rate": match_rates(trained.shared, data.ids | ids),
+        **linkage_result(data, trained.shared, links),
         **privacy,
         **findings,
     }
-    verdict.conclude(script, result, len(trained.plan.held_out), are_few, data.label_holders)
+    advice = advice_on_keys(data.tables, len(trained.shared))
+    verdict.conclude(
+        script, result, len(trained.plan.held_out), are_few, advice, data.label_holders
+    )
     return result
 
 
@@ -112,12 +119,14 @@ def _cast(
 ) -> None:
     common = {"make_segment": owners.make_segment, "noise": owners.activation_noise}
     for name, own in data.features.items():
-        script.party(name, training_owner, features=own, linkage=linkage, **common)
+        keys = {"linkage": linkage, "else_ids": data.keys[name][1:]}
+        script.party(name, training_owner, features=own, **keys, **common)
     script.party(
         "scientist",
         training_scientist,
         labels=data.truth,
         linkage=linkage,
+        else_ids=data.keys["scientist"][1:],
         epochs=options.epochs,
         test_fraction=options.test_fraction,
         noise=leaks.gradient_noise,

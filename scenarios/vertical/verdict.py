@@ -67,6 +67,7 @@ def conclude(
     result: Mapping[str, Any],
     scored_count: int,
     are_few: bool,
+    advice: str,
     label_holders: Collection[str] = (),
 ) -> None:
     """The audit, if there was one, has said what leaked and what it left unexamined."""
@@ -76,7 +77,7 @@ def conclude(
             what += ", and gradients of the labels,"
         script.conclude(not_examined=f"{what} was not measured, and is usually much.")
     useful = _TOO_FEW if are_few else _usefulness(result) + _joining(result, label_holders)
-    script.conclude(useful=useful + _privacy(result))
+    script.conclude(useful=useful + _privacy(result) + advice)
     is_scored = result.get("r2", result["accuracy"]) is not None
     if are_few:
         script.withhold(*_SCORES)

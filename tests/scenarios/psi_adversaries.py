@@ -39,7 +39,7 @@ async def fills_every_row(me, honest):
     receiver = active_oprf.Receiver(seed, guesses[:0], linkage.max_ids[me.name])
     receiver.items, receiver.keys = guesses, okvs.Keys(seed, guesses)
     receiver._columns = active_oprf.transpose(receiver._make_table())
-    shares ^= receiver.values(await active.ask(me, other, receiver))
+    shares ^= receiver.values(await active.ask(me, other, receiver, linkage))
     hint_seed, hint = await active.receive_hint(me, other, receiver, linkage)
     shares ^= okvs.Keys(hint_seed, guesses).decode(hint)
     found = np.flatnonzero(are_zero(shares))[: linkage.max_ids[me.name]]

@@ -12,7 +12,7 @@ from engine.core import codec
 from parties.psi import tags
 from parties.psi.items import hash_ids
 from parties.psi.linkage import rounded_up
-from scenarios.common.keys import match_rates
+from scenarios.common.true_links import match_rates
 
 FILE = Path(__file__).with_name("psi_adversaries.py")
 COMMON = [f"id-{n}" for n in range(18)]
@@ -188,7 +188,7 @@ def test_each_answer_waits_for_a_delayed_leader(play, monkeypatch):
 
 
 def test_a_match_rate_counts_only_a_party_s_own_ids(play):
-    assert match_rates(["a", "b", "c"], {"small": ["a", "z"]}) == {"small": 0.5}
+    assert match_rates(["a", "b", "c"], {"small": [["a", "z"]]}) == {"small": 0.5}
     record = play(["id-0"], numbered(50), cheats={0: "brings_too_many"}, max_ids=5000)
     assert record["result"]["shared_count"] == 50
     assert record["result"]["match_rate"] == {"owner-0": 1, "owner-1": 1}

@@ -6,6 +6,7 @@ again, on the activations that it got, with coins for labels, and the attacker r
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -30,7 +31,8 @@ async def gradients_under(
     sent: dict[tuple[str, str], Any] = {}
 
     async def overheard(scientist: Party) -> Any:
-        inputs: dict[str, Any] = view.inputs | {"labels": labels, "epochs": 1}
+        own: Any = view.inputs["labels"]  # It must link its rows as it did.
+        inputs: dict[str, Any] = view.inputs | {"labels": replace(labels, ids=own.ids), "epochs": 1}
         return await training_scientist(cast(Party, _Tapped(scientist, me, sent)), **inputs)
 
     plan = view.replay(overheard).plan
