@@ -82,8 +82,8 @@ class Keyed:
 
     def distinct(self, keeps_last: bool = False) -> "Keyed":
         """One row for each ID, and every row that has only another key."""
-        numbered = [*enumerate(self.ids)]
-        kept = {each or row: row for row, each in (numbered if keeps_last else numbered[::-1])}
+        rows = range(len(self.ids))
+        kept = {self.ids[row] or row: row for row in (rows if keeps_last else reversed(rows))}
         return self if len(kept) == len(self.ids) else self.take(sorted(kept.values()))
 
     def one_row_each(self, duplicates: Duplicates) -> "Keyed":
@@ -138,7 +138,8 @@ class KeyOptions(Options):
 
 
 def as_list(given: str | list[str] | None) -> list[str]:
-    return [given] if isinstance(given, str) else given or []
+    """An empty text counts as none."""
+    return [*filter(None, [given] if isinstance(given, str) else given or [])]
 
 
 def count_blanks(tables: Mapping[str, Keyed]) -> dict[str, object]:
@@ -204,7 +205,10 @@ def _key_of(table: Table, text: str, flag: str = "--id") -> list[str]:
             table.column(name)
         except BadInput as error:
             if flag != "--id":
-                raise BadInput(f"{error} Every table needs the columns of {flag}.") from None
+                raise BadInput(
+                    f"{error} Every table needs the columns of {flag}. To do without those that a "
+                    f'saved model names, give {flag} "".'
+                ) from None
             raise BadInput(
                 f"{error} If the tables name their IDs differently, give --id once for each. "
                 "If a file has no header, give --no-header."

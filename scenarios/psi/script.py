@@ -61,7 +61,7 @@ def psi(
         if not 2 <= len(owner) <= MAX_OWNERS:
             raise BadInput(f"Give --owner from 2 to {MAX_OWNERS} times, once for each table.")
         keyed, account = keys.read(tables.read(*owner, named=[keys.id]))
-        keyed = [own.one_row_each("refuse") if keys.else_id else _as_set(own) for own in keyed]
+        keyed = [own.one_row_each("refuse") if len(own.keys) > 1 else _as_set(own) for own in keyed]
         passes: list[Keys] = [own.passes for own in keyed]
     else:
         keys.refuse("needs --owner")
@@ -123,8 +123,8 @@ def _as_set(own: Keyed) -> Keyed:
     if (distinct := own.distinct()) is not own:
         warn(
             f"{own.table.path} repeats IDs: {first_repeat(own.table, own.ids)}. Its "
-            f"{len(own.ids):,} rows count as {len(distinct.ids):,} IDs. If the key has more columns, "
-            "name them all, as in --id A,B.",
+            f"{len(own.ids):,} rows count as {len(distinct.ids):,} IDs. If the key has more "
+            "columns, name them all, as in --id A,B.",
             public="A table repeats IDs. Each counts once.",
         )
     return distinct

@@ -64,7 +64,7 @@ class Data:
 
     def named_by(self, shared: Sequence[str]) -> "Data":
         """For scores and audits, which find a linked row by its shared ID in every table."""
-        if not self.key_options.else_id:
+        if not self.keyed or len(self.keyed.keys) == 1:
             return self
         names = {party: row_names(own, shared) for party, own in self.keys.items()}
         features = {owner: replace(own, ids=names[owner]) for owner, own in self.features.items()}

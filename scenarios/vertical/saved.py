@@ -42,7 +42,7 @@ class SavedKeys:
         return replace(
             given,
             id=given.id or self.id[:table_count],
-            else_id=given.else_id or self.else_id,
+            else_id=self.else_id if given.else_id is None else given.else_id,
             fold_ids=self.fold_ids if given.fold_ids is None else given.fold_ids,
         )
 
