@@ -60,7 +60,7 @@ def psi(
         refuse_given("is for generated IDs, not --owner", owners=owners, ids=ids)
         if not 2 <= len(owner) <= MAX_OWNERS:
             raise BadInput(f"Give --owner from 2 to {MAX_OWNERS} times, once for each table.")
-        keyed, account = keys.read(tables.read(*owner, named=[keys.id]))
+        keyed, account = keys.read(tables.read(*owner, named=[keys.id, keys.else_id]))
         keyed = [own.one_row_each("refuse") if len(own.keys) > 1 else _as_set(own) for own in keyed]
         passes: list[Keys] = [own.passes for own in keyed]
     else:

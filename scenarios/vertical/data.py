@@ -116,11 +116,11 @@ def from_tables(
     split = None
     if has_epsilon and labels and label:
         draw = partial(hold_out, fraction=test_fraction, rng=rng, unit="row")
-        split, linked = tables.read_protected(labels, label, draw, owners, [keys.id])
+        split, linked = tables.read_protected(labels, label, draw, owners, [keys.id, keys.else_id])
         keyed, account = keys.read([*linked, split.table])
     else:
         paths = [*owners, labels] if labels else owners
-        keyed, account = keys.read(tables.read(*paths, named=[keys.id, label]))
+        keyed, account = keys.read(tables.read(*paths, named=[keys.id, keys.else_id, label]))
     keyed = [own.one_row_each(keys.duplicates) for own in keyed]
     parties = [*(f"owner-{number}" for number in range(len(owners))), "scientist"]
     by_party = dict(zip(parties, keyed, strict=False))
