@@ -2,9 +2,8 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 
 from engine import BadInput, warn
@@ -16,23 +15,22 @@ from parties.text_file import UNDECODED, decode_file
 
 DELIMITERS = ",;\t|"
 QUOTED_CELL = re.compile(rf'(?<![^{DELIMITERS} \n])"(?:[^"]|"")*+"?')
-_LONG_ROW = 300
+_SAMPLE_LETTERS = 10_000  # CleverCSV's time grows with the square of a row.
 
 
 def read_delimited(
     path: Path, names: list[str] | None, encoding: str | None, terms: Terms
 ) -> Table:
     """`names` is as for `table_of_rows`."""
-    text, is_windows_1252, is_lossy = decode_file(path, "CSV", encoding, terms.encoding)
+    text, stray_line = decode_file(path, "CSV", encoding, terms.encoding)
     lines = [line + "\n" for line in text.split("\n")]
+    if stray_line and not encoding:
+        _refuse_mixed_encodings(path, text, stray_line, terms)
+        warn_of_windows_1252(path, stray_line, lines[stray_line - 1], terms)
     del text
     delimiter = take_declared_delimiter(lines) or detect_delimiter(lines)
     table = table_of_rows(path, _split_rows(path, lines, delimiter), names, delimiter, terms)
-    if is_windows_1252:
-        table.is_encoding_guessed = True
-        number, line = next((n, line) for n, line in enumerate(lines, 1) if not line.isascii())
-        warn_of_windows_1252(path, number, line, terms)
-    if is_lossy:
+    if stray_line and encoding:
         table.refuse_cells_with(
             UNDECODED,
             f"has a byte that is not {encoding}. Correct it, name the file's real encoding in "
@@ -50,6 +48,19 @@ def take_declared_delimiter(lines: list[str]) -> str:
     return declared[1]
 
 
+def _refuse_mixed_encodings(path: Path, text: str, stray_line: int, terms: Terms) -> None:
+    """Beside bytes that are not UTF-8, other letters than Western ones may be so by chance."""
+    try:
+        text.encode("cp1252")
+    except UnicodeEncodeError as error:
+        line = text.count("\n", 0, error.start) + 1
+        raise BadInput(
+            f"{path}: line {stray_line} is not UTF-8, but line {line} could be, with "
+            f"{quote(text[error.start])}. Name the file's encoding, such as utf-8 or cp1252, in "
+            f"{terms.encoding}."
+        ) from None
+
+
 def warn_of_windows_1252(path: Path, number: int, line: str, terms: Terms) -> None:
     """`line` is one that shows it."""
     place = next(place for place, letter in enumerate(line) if not letter.isascii())
@@ -58,30 +69,30 @@ def warn_of_windows_1252(path: Path, number: int, line: str, terms: Terms) -> No
         f"If letters come out wrong, values will not match: name the encoding in {terms.encoding}."
     )
     warn(
-        f"{path} is not valid UTF-8, so all of it was read as Windows-1252 (cp1252). "
+        f"{path} has bytes that are not valid UTF-8, and those were read as Windows-1252 (cp1252). "
         f"Line {number} then has {example}. {advice}",
-        public=f"A file was read as Windows-1252. {advice}",
+        public=f"Bytes that are not UTF-8 were read as Windows-1252. {advice}",
     )
 
 
 def detect_delimiter(lines: list[str]) -> str:
     opening = "".join(islice(filter(str.strip, lines), SAMPLE_ROWS))
-    rows = QUOTED_CELL.sub("x", opening).strip("\n").split("\n")
-    # Prefer the marks that are in every row. A column of "red|green" has none in its header.
-    likely = "".join(mark for mark in DELIMITERS if all(mark in row for row in rows)) or DELIMITERS
-    if len(likely) == 1:
-        return likely
-    if max(map(len, rows)) > _LONG_ROW:  # CleverCSV's time grows with the square of a row.
-        return max(likely, key=lambda mark: _rows_of_equal_width(rows, mark))
+    sample = QUOTED_CELL.sub("x", opening)
+    # CleverCSV alone is misled by a title, so it only decides among marks that do equally well.
+    heights = {mark: _even_rows(sample, mark) for mark in DELIMITERS}
+    likely = [mark for mark, height in heights.items() if height == max(heights.values())]
+    if len(likely) == 1 or not heights[likely[0]]:
+        return likely[0]
     import clevercsv  # Slow to import, and most files do without.
 
-    below_any_title = "\n".join(rows[len(rows) // 2 :])
-    dialect = clevercsv.Detector().detect(below_any_title, delimiters=likely)
+    dialect = clevercsv.Detector().detect(sample[:_SAMPLE_LETTERS], delimiters=likely)
     return dialect.delimiter if dialect and dialect.delimiter else likely[0]
 
 
-def _rows_of_equal_width(rows: list[str], mark: str) -> int:
-    return max(Counter(row.count(mark) for row in rows if mark in row).values(), default=0)
+def _even_rows(sample: str, mark: str) -> int:
+    """The most rows in succession that the mark splits into the same number of cells."""
+    counts = (row.count(mark) for row in sample.split("\n"))
+    return max((len([*rows]) for count, rows in groupby(counts) if count), default=0)
 
 
 def _split_rows(path: Path, lines: list[str], delimiter: str) -> Iterator[Row]:

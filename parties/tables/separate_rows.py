@@ -9,7 +9,7 @@ from pathlib import Path
 from engine import BadInput
 from parties.tables.delimited import DELIMITERS
 from parties.tables.rows import SAMPLE_ROWS, Row
-from parties.text_file import decode_again, is_utf_8
+from parties.text_file import decode_again
 
 
 def find_header(rows: Iterator[Row], label: str) -> Row | None:
@@ -26,7 +26,7 @@ def find_text_header(lines: list[str], label: str, delimiter: str) -> tuple[Row,
     """The header, the number of its last line, and the delimiter, which may be given."""
     found = []
     for mark in delimiter or DELIMITERS:
-        reader = csv.reader(map(_readable, lines), delimiter=mark, skipinitialspace=True)
+        reader = csv.reader(map(decode_again, lines), delimiter=mark, skipinitialspace=True)
         with suppress(csv.Error):
             if header := find_header((Row(reader.line_num, cells) for cells in reader), label):
                 found.append((header, header.line, mark))
@@ -68,7 +68,3 @@ def _is_one_row(path: Path, row: Row, own_lines: list[str], delimiter: str, widt
             "Close it on its line, or save the table as a workbook or as Parquet."
         )
     return True
-
-
-def _readable(line: str) -> str:
-    return line if is_utf_8(line) else decode_again(line, "cp1252")

@@ -136,21 +136,24 @@ def _read_text(layout: Layout, draw: Draw) -> Split:
     public = [*range(start)]
     for first, end in zip(places[is_held_out], ends[is_held_out], strict=True):
         public += range(first, end)
-    encodings = _encodings(layout, header, {place + 1: lines[place] for place in public})
+    stray = next((place for place in public if not is_utf_8(lines[place])), None)
+    if stray is not None:
+        warn_of_windows_1252(path, stray + 1, decode_again(lines[stray]), terms)
+    is_declared = [layout.is_declared(name.strip()) for name in header.cells]
     garbled: list[int] = []
 
     def rows() -> Iterator[Row]:
         found = separate_rows(path, lines, start, delimiter, header.reach)
         for row, is_public in zip(found, is_held_out, strict=True):
-            cells, extra = row.cells, row.cells[len(encodings) :]
+            cells, extra = row.cells, row.cells[len(header.cells) :]
             if len(cells) != width or any(map(str.strip, extra)):
                 if is_public and (not cells or any(map(str.strip, cells))):
                     _refuse_garbled(layout, header, row, delimiter)
                 garbled.append(row.line)
                 cells = _salvage(layout, header, lines[row.line - 1], delimiter)
-            cells = (cells + [""] * len(encodings))[: len(encodings)]
+            cells = (cells + [""] * len(header.cells))[: len(header.cells)]
             if not layout.encoding and not all(map(str.isascii, cells)):
-                cells = [*map(decode_again, cells, encodings)]
+                cells = [*map(decode_again, cells, is_declared)]
             yield Row(row.line, cells)
 
     table = _table(layout, header, rows(), is_held_out, delimiter)
@@ -202,16 +205,6 @@ def _numbered_or_named(layout: Layout, width: int) -> Row:
             f"field(s). With {layout.terms.no_header}, it must list every column, in order."
         )
     return Row(1, names + [""] * (width - len(names)))
-
-
-def _encodings(layout: Layout, header: Row, public_lines: dict[int, str]) -> list[str]:
-    """Of each column. A declared one is UTF-8, and the public lines show that of the others."""
-    if all(map(is_utf_8, public_lines.values())):
-        return ["utf-8"] * len(header.cells)
-    shown = [(number, line) for number, line in public_lines.items() if not is_utf_8(line)]
-    number, line = shown[0]
-    warn_of_windows_1252(layout.path, number, decode_again(line, "cp1252"), layout.terms)
-    return ["utf-8" if layout.is_declared(name.strip()) else "cp1252" for name in header.cells]
 
 
 def _salvage(layout: Layout, header: Row, line: str, delimiter: str) -> list[str]:

@@ -56,7 +56,6 @@ class Table:
         self.lines = lines
         self.schema: Schema | None = None
         self.terms = terms
-        self.is_encoding_guessed = False
         self.is_header_doubted = False
         self._cells = dict(cells)
         self._delimiter = delimiter

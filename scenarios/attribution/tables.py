@@ -33,7 +33,6 @@ _READ_AS = {
 
 def read_log(table: Table, buckets: int, options: LogOptions) -> Log:
     columns = names.find_columns(table, options.renamed())
-    _require_known_encoding(table, columns)
     kinds = names.read_kinds(table.distinct(columns["event"]), options.kinds())
     is_wanted = kinds != KINDS.index("ignore")
     table, is_sale = _only(table, is_wanted), kinds[is_wanted] == KINDS.index("conversion")
@@ -78,16 +77,6 @@ def read_log(table: Table, buckets: int, options: LogOptions) -> Log:
 
 def _only(table: Table, is_kept: Mask) -> Table:
     return table if is_kept.all() else table.take(np.flatnonzero(is_kept).tolist())
-
-
-def _require_known_encoding(table: Table, columns: Columns) -> None:
-    """One stray byte makes a whole file Windows-1252, which would rename others' sites."""
-    if not table.is_encoding_guessed:
-        return
-    for column in map(table.distinct, columns.values()):
-        for code, value in enumerate(column.values):
-            if not value.isascii():
-                raise column.refusal(code, "is in a file that is not UTF-8. Give --encoding.")
 
 
 def _read_devices(table: Table, name: str) -> Integers:

@@ -1,13 +1,12 @@
 """The text that a model learns: from a file, or generated."""
 
-import re
 import unicodedata
 from pathlib import Path
 
 import numpy as np
 
-from engine import BadInput, warn
-from parties.text_file import decode_file
+from engine import BadInput
+from parties.text_file import read_text
 from scenarios.canary.options import TrainingOptions
 
 MAX_CHARACTERS = 10**9
@@ -24,31 +23,12 @@ def corpus_for(training: TrainingOptions, rng: np.random.Generator) -> str:
 
 
 def read_corpus(path: Path) -> str:
-    decoded = decode_file(path, "Text")
-    text = decoded.text
-    if decoded.is_windows_1252:
-        text = _utf8_where_valid(text.encode("cp1252"))
-        warn(
-            f"{path} has bytes that are not valid UTF-8, and those were read as Windows-1252. "
-            "If it is in another encoding, save it as UTF-8."
-        )
-    text = unicodedata.normalize("NFC", text)
+    text = unicodedata.normalize("NFC", read_text(path, "Text"))
     if not text.strip():
         raise BadInput(f"{path}: the corpus is empty. A model needs some text to learn.")
     if len(text) > MAX_CHARACTERS:
         raise BadInput(f"{path}: more than {MAX_CHARACTERS:,} characters. Use a part of it.")
     return text
-
-
-def _utf8_where_valid(content: bytes) -> str:
-    """A stray byte in one passage must not change how all the others are read."""
-
-    def as_windows_1252(stray: re.Match[str]) -> str:
-        return stray[0].encode(errors="surrogateescape").decode("cp1252")
-
-    return re.sub(
-        "[\udc80-\udcff]+", as_windows_1252, content.decode("utf-8-sig", "surrogateescape")
-    )
 
 
 def generate_corpus(rng: np.random.Generator, words: int = 20_000) -> str:

@@ -1,7 +1,6 @@
 """The impressions that PAM runs on, with the truth about each: from a table, or generated."""
 
 import copy
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -17,7 +16,6 @@ from parties.tables.encodings import Scaled
 from parties.tables.features import Encoder
 from parties.tables.labels import label_key
 from parties.tables.schema import Schema
-from parties.text_file import UNDECODED
 from scenarios.common import CONSTANT
 from scenarios.common.account import Account
 from scenarios.common.columns import feature_columns
@@ -84,7 +82,7 @@ def read_traffic(
     y, device = labelled.labels(label, positive), training.device
     if positive is not None:
         _warn_of_other_labels(labelled, label, y)
-    table = _without_labels(labelled, label, tables, data)
+    table = _without_labels(labelled, label)
     devices = np.arange(len(table)) if device is None else _read_devices(table, device, label)
     columns = feature_columns(table, label, device)
     hashed_into = None if training.features is None else training.features - 1  # Less the constant.
@@ -104,27 +102,14 @@ def read_traffic(
     )
 
 
-def _without_labels(table: Table, label: str, tables: TableOptions, data: Path) -> Table:
+def _without_labels(table: Table, label: str) -> Table:
     """The table as the publisher has it, so that no label's spelling decides how a feature is read.
 
-    A label of `1,0` would show a decimal comma, and one stray byte make all text Windows-1252.
+    A label of `1,0` would show a decimal comma.
     """
-    if table.is_encoding_guessed:
-        with suppress(BadInput):
-            [as_utf8] = replace(tables, encoding="utf-8").read(data)
-            _require_readable(as_utf8, but_for=as_utf8.column(label))
-            table = as_utf8
     table = copy.copy(table)
     table.columns = [name for name in table.columns if name != table.column(label)]
     return table
-
-
-def _require_readable(table: Table, but_for: str) -> None:
-    for name in table.all_columns:
-        if UNDECODED in name:
-            raise BadInput(f"{table.path}: the name {quote(name)} cannot be read.")
-        if name != but_for:
-            table.text(name)  # Refuses a column with a byte of another encoding.
 
 
 def _read_devices(table: Table, device: str, label: str) -> Integers:

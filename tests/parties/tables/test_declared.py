@@ -146,8 +146,7 @@ def test_codes_that_are_mostly_digits_are_refused_with_their_cure(read):
     assert len(features(read(content, categorical=["x"]))) == 31
 
 
-def test_long_cells_do_not_reach_the_slow_sniffer(read, monkeypatch):
-    monkeypatch.setattr("clevercsv.Detector", None)
+def test_long_cells_with_other_delimiters(read):
     cell = "a, b|c " * 4600
     assert read("id;text\n" + f"1;{cell}\n" * 40).columns == ["id", "text"]
     with pytest.raises(BadInput, match="runs past"):

@@ -66,6 +66,29 @@ def test_valid_utf8_is_never_taken_for_windows_1252(table_of):
     assert table_of("a,b\n−88,1\n").text("a").tolist() == ["−88"]
 
 
+@pytest.mark.parametrize("cell", ["„Fuß“", "«\xa0café\xa0»", "L’ÉTÉ’S", "Ärger\xa0€"])
+def test_windows_1252_that_is_partly_valid_utf8(table_of, cell):
+    assert table_of(f"a,b\n{cell},1\n".encode("cp1252")).text("a").tolist() == [cell]
+
+
+@given(st.integers(0xA0, 0xFF), st.integers(0, 2))
+def test_a_stray_byte_changes_no_other_cell(table_of, stray, row):
+    towns, notes = ["köln", "münchen", "l’été"], [b"caf"] * 3
+    notes[row] += bytes([stray])
+    rows = (b"%s,%s\n" % (note, town.encode()) for note, town in zip(notes, towns, strict=True))
+    table = table_of(b"note,id\n" + b"".join(rows))
+    assert table.text("id").tolist() == towns
+    assert table.text("note")[row] == notes[row].decode("cp1252").strip()
+
+
+@pytest.mark.parametrize(
+    "content", ["a\nZürich\nCAFÉ’S\n".encode("cp1252"), b"a\ncaf\xe9\n" + "Łódź\n".encode()]
+)
+def test_text_that_reads_in_two_ways_is_refused(table_of, content):
+    with pytest.raises(BadInput, match=r"line 2 is not UTF-8, but line 3 could be.*encoding="):
+        table_of(content)
+
+
 def test_a_single_column(table_of):
     assert cells_of(table_of('name\nAda Lovelace\n\n"Hopper, G"\n')) == {
         "name": ["Ada Lovelace", "Hopper, G"]
@@ -79,10 +102,12 @@ def test_a_single_column(table_of):
         ("Prices\n\na;b\n" + "1,5;2,5\n" * 99, ["1,5", "2,5"]),
         ("a,b\n" + "1,5\n" * 99, ["1", "5"]),
         ("a,b\n" + "1,x|y|z\n" * 99, ["1", "x|y|z"]),
+        ("Tags\n\na,b\n" + "1,x|y|z\n" * 99, ["1", "x|y|z"]),
+        ("May 3, 2024\n\na;b\n" + "1;2,5\n" * 99, ["1", "2,5"]),
         ("a\tb\n" + "1\tx,y,z\n" * 99, ["1", "x,y,z"]),
         ("a;b\n" + '1;"p,q\nr,s\nt,u"\n' * 99, ["1", "p,q\nr,s\nt,u"]),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_other_delimiters_inside_cells(table_of, content, first_row):
     assert cells_of(table_of(content)) == {"a": [first_row[0]] * 99, "b": [first_row[1]] * 99}
