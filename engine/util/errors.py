@@ -24,7 +24,7 @@ class Timeout(Exception):
 
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that points from a mistyped name to the nearest known one, or to them all."""
-    choices = list(known)
+    choices = [each.replace("\n", "\\n") for each in known]  # No name may forge a line.
     if nearest := difflib.get_close_matches(name, choices, n=1):
         return f'Did you mean "{nearest[0]}"?'
     if not choices:

@@ -28,7 +28,7 @@ def read_table(
     schema: File | Schema | None = None,
     categorical: Iterable[str] = (),
     ignore: Iterable[str] = (),
-    header: bool = True,
+    header: bool | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> Table:
@@ -57,7 +57,7 @@ def read_tables(
     schema: File | Schema | None = None,
     categorical: Iterable[str] = (),
     ignore: Iterable[str] = (),
-    header: bool = True,
+    header: bool | None = None,
     encoding: str | None = None,
     sheet: SheetChoice,
 ) -> list[Table]:
@@ -67,13 +67,16 @@ def read_tables(
     categorical, ignore = _listed(categorical), _listed(ignore)
     names, sheet = given_names(schema, header), with_declared(sheet, schema, categorical + ignore)
     tables = [read_undeclared(each, names, encoding, sheet, terms) for each in sources]
+    if header is None:
+        for table in tables:
+            table.require_sure_header(sheet.columns)
     declare(tables, terms, schema, categorical, ignore)
     return tables
 
 
-def given_names(schema: Schema | None, header: bool) -> list[str] | None:
+def given_names(schema: Schema | None, header: bool | None) -> list[str] | None:
     """None if a file has a header. If it is empty, the columns are numbered."""
-    if header:
+    if header is not False:
         return None
     return [field.name for field in schema.fields] if schema else []
 

@@ -1,13 +1,13 @@
 """Turns rows of cells, from a text file or a workbook, into a table.
 
 The first rows are a sample in which the header is found, since an export may open with a title.
-From then on nothing is guessed: every row must have the header's width.
+Every row under it must have the header's width, unless `extra_rows` finds that it is no data.
 """
 
 import re
 import statistics
 from collections.abc import Iterator
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,14 +15,24 @@ import numpy as np
 from numpy.dtypes import StringDType
 from numpy.typing import NDArray
 
-from engine import BadInput, warn
-from parties.tables.columns import MISSING, fold, quote
+from engine import BadInput
+from parties.tables.columns import fold, quote
+from parties.tables.extra_rows import (
+    HEADER,
+    Extra,
+    find_headers_and_notes,
+    find_summaries,
+    is_stamp,
+    shown,
+    skip,
+)
+from parties.tables.header import could_be_data, count_subheaders
 from parties.tables.table import Cells, Source, Table, Unreadable
 from parties.tables.terms import Terms
 
 SAMPLE_ROWS = 50
 BATCH_ROWS = 512
-NUMBER_OR_DATE = re.compile(r"[-+]?\.?\d[-\d.,/: ]*(?:[eE][-+]?\d+)?")
+_MOST_RAGGED_ROWS = 10_000
 
 
 class Row(NamedTuple):
@@ -58,18 +68,40 @@ def table_of_rows(
             f"{path}: line {header.line} is a header with no rows under it. "
             f"Add some or, if that line is data, give {terms.no_header}."
         )
+    title = [row.cells[0].strip() for row in sample if row.line < header.line]
     header = _fit_header(header, first_rows)
-    lines, cells = stack_rows(path, header, chain(first_rows, rows), delimiter)
+    ragged: dict[int, Row] = {}
+    rows = _padded(path, header, chain(first_rows, rows), delimiter, ragged)
+    lines, cells = stack_rows(rows)
+    headers = [[name.strip() for name in header.cells]] if names is None else []
+    extras = find_headers_and_notes(headers[0] if headers else None, lines, cells, title, ragged)
+    if faulty := ragged.keys() - {each.row for each in extras}:
+        raise wrong_width(path, header, ragged[min(faulty)], delimiter)
+    lines, cells = skip(path, extras, lines, cells)
+    if headers and (count := count_subheaders(cells[:SAMPLE_ROWS].tolist())):
+        headers += cells[:count].tolist()
+        lines, cells = skip(path, [Extra(row, HEADER) for row in range(count)], lines, cells)
+        # Headings of groups of columns leave blanks, or repeat.
+        header = Row(header.line, max(headers, key=lambda row: len(set(row) - {""})))
+    lines, cells = skip(path, find_summaries(cells), lines, cells)
     table = Table(path, name_columns(path, header, lines, cells, terms), lines, delimiter, terms)
-    if names is None and _looks_like_data(header, first_rows):
-        table.is_header_doubted = True
-        advice = f"If the file has no names, give {terms.no_header}."
-        warn(
-            f"{path}: line {header.line} looks like data, but was read as the columns' names. "
-            f"{advice}",
-            public=f"A table's first row looks like data, but was read as names. {advice}",
-        )
+    if len(headers) == 1:
+        table.header_doubt = header_doubt(path, header, cells, terms)
+    else:
+        for other in headers:
+            table.add_aliases(other, [name.strip() for name in header.cells])
     return table
+
+
+def header_doubt(path: Path, header: Row, cells: Cells, terms: Terms) -> str:
+    """The refusal of a header that could be a row of data. Otherwise nothing."""
+    names = [name.strip() for name in header.cells]
+    if not could_be_data(names, cells[:SAMPLE_ROWS].tolist()):
+        return ""
+    return (
+        f"{path}, line {header.line}: {shown(names)} could be data or the columns' names. "
+        f"Give {terms.no_header} if it is data, and {terms.header} if it is names."
+    )
 
 
 def given_header(path: Path, names: list[str], first: Row, terms: Terms) -> Row:
@@ -81,26 +113,6 @@ def given_header(path: Path, names: list[str], first: Row, terms: Terms) -> Row:
         )
     names = names or [str(place) for place in range(1, width + 1)]
     return Row(first.line, names + [""] * (width - len(names)))
-
-
-def _looks_like_data(header: Row, rows: list[Row]) -> bool:
-    """Whether some name is like the values under it, and none is a word above numbers."""
-    names = [name.strip() for name in header.cells]
-    whole = [int(name) for name in names if name.isdecimal() and len(name) < 5]
-    # Names such as 2021, 2022 and 2023 are numbers, and still no data.
-    is_series = len(whole) > 1 and all(b == a + 1 for a, b in pairwise(whole))
-    is_alike = False
-    for name, *cells in zip(names, *(row.cells for row in rows), strict=True):
-        values = {cell.strip() for cell in cells if cell.strip().lower() not in MISSING}
-        if name.lower() in MISSING or not values or (is_series and name.isdecimal()):
-            continue
-        if not all(map(NUMBER_OR_DATE.fullmatch, values)):
-            is_alike |= name in values or all("@" in each for each in (name, *values))
-        elif NUMBER_OR_DATE.fullmatch(name):
-            is_alike = True
-        else:
-            return False
-    return is_alike
 
 
 def _skip_title(rows: list[Row]) -> list[Row]:
@@ -118,24 +130,37 @@ def _fit_header(header: Row, rows: list[Row]) -> Row:
     """Allow for exports that end every row with a delimiter but not the header, or the reverse."""
     width = len(rows[0].cells)
     if header.reach <= width and all(
-        len(row.cells) == width and row.reach <= header.reach for row in rows
+        len(row.cells) == width and row.reach <= header.reach
+        for row in rows
+        if row.cells != header.cells and not is_stamp(row.cells)
     ):
         return Row(header.line, (header.cells + [""] * width)[:width])
     return header
 
 
-def stack_rows(
-    path: Path, header: Row, rows: Iterator[Row], delimiter: str
-) -> tuple[NDArray[np.int64], Cells]:
+def _padded(
+    path: Path, header: Row, rows: Iterator[Row], delimiter: str, ragged: dict[int, Row]
+) -> Iterator[Row]:
+    """All at the header's width. Those of another, which may be notes, are put in `ragged`."""
+    width = len(header.cells)
+    for place, row in enumerate(rows):
+        if len(row.cells) == width:
+            yield row
+            continue
+        ragged[place] = row
+        if len(ragged) > _MOST_RAGGED_ROWS:
+            raise wrong_width(path, header, ragged[min(ragged)], delimiter)
+        yield Row(row.line, (row.cells + [""] * width)[:width])
+
+
+def stack_rows(rows: Iterator[Row]) -> tuple[NDArray[np.int64], Cells]:
     """Each row's line, and its trimmed cells. Batches keep few Python strings alive at a time."""
-    lines, blocks = [], []
+    lines: list[int] = []
+    blocks = []
     while batch := list(islice(rows, BATCH_ROWS)):
-        for row in batch:
-            if len(row.cells) != len(header.cells):
-                raise wrong_width(path, header, row, delimiter)
-            lines.append(row.line)
-        trimmed = map(str.strip, chain.from_iterable(row.cells for row in batch))
-        blocks.append(np.array(list(trimmed), dtype=StringDType()))
+        starts, cells = zip(*batch, strict=True)
+        lines += starts
+        blocks.append(np.array(list(map(str.strip, chain.from_iterable(cells))), StringDType()))
     return np.array(lines, dtype=np.int64), np.concatenate(blocks).reshape(len(lines), -1)
 
 
@@ -143,7 +168,8 @@ def wrong_width(path: Path, header: Row, row: Row, delimiter: str) -> BadInput:
     return BadInput(
         f"{path}, line {row.line}: the row has {len(row.cells)} cell(s), but line "
         f"{header.line} has {len(header.cells)}. Give every row one cell for each "
-        f"column, and put quotes around a value that holds {delimiter!r}."
+        f"column, and put quotes around a value that holds {delimiter!r}. "
+        "Delete a line that is no data."
     )
 
 

@@ -3,6 +3,8 @@
 The header is the first line that names the label, and it shows the delimiter. Then some rows are
 held out, by their number alone. Those are public: they decide all else, and a fault in one is
 refused. A fault in a protected row spoils that row alone. `cells` goes on in the same way.
+
+A row that is no data is refused, not skipped: only the other rows can show that it holds totals.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -18,8 +20,26 @@ from numpy.typing import NDArray
 
 from engine import BadInput
 from parties.tables.delimited import detect_delimiter, take_declared_delimiter, warn_of_windows_1252
+from parties.tables.extra_rows import (
+    HEADER,
+    NOTE,
+    Extra,
+    find_headers_and_notes,
+    find_summaries,
+    is_stamp,
+    shown,
+)
+from parties.tables.header import count_subheaders
 from parties.tables.reader import is_parquet, is_workbook, read_tables
-from parties.tables.rows import Row, given_header, name_columns, stack_rows, wrong_width
+from parties.tables.rows import (
+    SAMPLE_ROWS,
+    Row,
+    given_header,
+    header_doubt,
+    name_columns,
+    stack_rows,
+    wrong_width,
+)
 from parties.tables.separate_rows import find_header, find_text_header, separate_rows
 from parties.tables.table import Table
 from parties.tables.terms import Terms
@@ -147,6 +167,8 @@ def _read_text(layout: Layout, draw: Draw) -> Split:
         for row, is_public in zip(found, is_held_out, strict=True):
             cells, extra = row.cells, row.cells[len(header.cells) :]
             if len(cells) != width or any(map(str.strip, extra)):
+                if is_stamp(cells):
+                    raise _no_data(path, row.line, cells, NOTE)
                 if is_public and (not cells or any(map(str.strip, cells))):
                     _refuse_garbled(layout, header, row, delimiter)
                 garbled.append(row.line)
@@ -222,9 +244,27 @@ def _salvage(layout: Layout, header: Row, line: str, delimiter: str) -> list[str
 def _table(
     layout: Layout, header: Row, rows: Iterator[Row], is_held_out: Mask, delimiter: str
 ) -> Table:
-    lines, cells = stack_rows(layout.path, header, rows, delimiter)
-    columns = name_columns(layout.path, header, lines, cells, layout.terms, is_held_out)
-    return Table(layout.path, columns, lines, delimiter, layout.terms)
+    path, terms = layout.path, layout.terms
+    lines, cells = stack_rows(rows)
+    names = [name.strip() for name in header.cells] if layout.names is None else None
+    extras = find_headers_and_notes(names, lines, cells) or find_summaries(cells)
+    if names and count_subheaders(cells[:SAMPLE_ROWS].tolist()):
+        extras = [Extra(0, HEADER)]
+    if extras:
+        row, what, _ = extras[0]
+        raise _no_data(path, lines[row], cells[row].tolist(), what)
+    columns = name_columns(path, header, lines, cells, terms, is_held_out)
+    table = Table(path, columns, lines, delimiter, terms)
+    if names:
+        table.header_doubt = header_doubt(path, header, cells, terms)
+    return table
+
+
+def _no_data(path: Path, line: int, cells: list[str], what: str) -> BadInput:
+    return BadInput(
+        f"{path}, line {line}: {shown(cells)} looks like {what}, and under an ε every row counts "
+        "as one person's. Delete it. If it is data, move it, or give it a label of its own."
+    )
 
 
 def _is_blank(table: Table) -> Mask:

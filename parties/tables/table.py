@@ -56,7 +56,9 @@ class Table:
         self.lines = lines
         self.schema: Schema | None = None
         self.terms = terms
-        self.is_header_doubted = False
+        self.header_doubt = ""
+        """If the header could be a row of data, the refusal that says so."""
+        self._aliases: dict[str, str | None] = {}
         self._cells = dict(cells)
         self._delimiter = delimiter
         self._categorical: set[str] = set()
@@ -86,6 +88,18 @@ class Table:
         """Make it unreadable."""
         self._cells[name] = Unreadable(why)
 
+    def add_aliases(self, aliases: Iterable[str], names: Iterable[str]) -> None:
+        """From another row of the header. An alias that two columns share names neither."""
+        for alias, name in zip(map(fold, aliases), names, strict=True):
+            if alias and name in self._cells:
+                self._aliases[alias] = name if self._aliases.get(alias, name) == name else None
+
+    def require_sure_header(self, named: Iterable[str]) -> None:
+        """A word in it that the user has `named` as a column shows that it is no data."""
+        words = (name for name in named if any(map(str.isalpha, name)))
+        if self.header_doubt and not any(map(self.has, words)):
+            raise BadInput(self.header_doubt)
+
     def take(self, rows: Sequence[int]) -> "Table":
         """Only these rows, declared alike and with their own line numbers."""
         part = copy.copy(self)
@@ -110,6 +124,8 @@ class Table:
             return name
         matches = [known for known in self._cells if fold(known) == fold(name.strip())]
         if not matches:
+            if known := self._aliases.get(fold(name.strip())):
+                return known
             advice = suggest(name, self.columns)
             if name.strip().isdecimal() and "1" not in self._cells:
                 advice += f" If the file has no names, {self.terms.no_header} numbers its columns."
@@ -122,7 +138,9 @@ class Table:
         return matches[0]
 
     def has(self, name: str) -> bool:
-        return name in self._cells or fold(name.strip()) in map(fold, self._cells)
+        if name in self._cells or self._aliases.get(key := fold(name.strip())):
+            return True
+        return key in map(fold, self._cells)
 
     def field(self, name: str) -> Field | None:
         """What the schema declares about a column, if anything."""

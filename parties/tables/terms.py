@@ -13,3 +13,4 @@ class Terms(NamedTuple):
     encoding: str = "encoding="
     positive: str = "positive="
     sheet: str = "sheet="
+    header: str = "header=True"

@@ -36,7 +36,7 @@ def print_schema(
     *,
     categorical: str | None = None,
     ignore: str | None = None,
-    header: bool = True,
+    header: bool | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> None:
@@ -55,7 +55,7 @@ def print_schema(
     )
     [read] = options.read(table)
     # Without a header, the schema names the columns by their places, so it must list them all.
-    names = read.columns if header else read.all_columns
+    names = read.all_columns if header is False else read.columns
     fields = [_field(read, name) if name in read.columns else {"name": name} for name in names]
     print(json.dumps({"$schema": _PROFILE, "description": DRAFT, "fields": fields}, indent=2))
     for field in fields:

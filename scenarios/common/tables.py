@@ -19,7 +19,14 @@ from parties.tables.terms import Terms
 from parties.tables.workbook import SheetChoice
 
 FLAGS = Terms(
-    "--schema", "--categorical", "--ignore", "--no-header", "--encoding", "--positive", "--sheet"
+    "--schema",
+    "--categorical",
+    "--ignore",
+    "--no-header",
+    "--encoding",
+    "--positive",
+    "--sheet",
+    "--header",
 )
 
 
@@ -36,7 +43,7 @@ class TableOptions(Options):
         categorical: Columns to read as categories, as A,B.
         ignore: Columns to leave out, as A,B.
         header: Whether a table starts with names. If not, the schema gives them, or they are
-            1, 2, …
+            1, 2, … Default: it does, but a first row that could be data is refused.
         encoding: Of every text file, such as cp1250. Default: UTF-8, UTF-16 or Windows-1252.
         sheet: Of every workbook. Default: the first visible one with the columns that options name.
     """
@@ -44,7 +51,7 @@ class TableOptions(Options):
     schema: Path | None = None
     categorical: str | None = None
     ignore: str | None = None
-    header: bool = True
+    header: bool | None = None
     encoding: str | None = None
     sheet: str | None = None
 
@@ -60,7 +67,7 @@ class TableOptions(Options):
         tables = read_tables(
             distinct,
             FLAGS,
-            schema=self.schema or (saved_schema if self.header else None),
+            schema=self.schema or (None if self.header is False else saved_schema),
             categorical=split_names(self.categorical),
             ignore=split_names(self.ignore),
             header=self.header,
@@ -99,6 +106,9 @@ class TableOptions(Options):
         for each in linked:
             if each not in tables:
                 tables[each] = read_undeclared(each, names, self.encoding, sheet, FLAGS)
+        if self.header is None:
+            for table in tables.values():
+                table.require_sure_header(sheet.columns)
         declare([*tables.values()], FLAGS, schema, categorical, ignore)
         split.table.schema = own_schema
         return split, [tables[each] for each in linked]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from engine import BadInput, warn
+from engine import BadInput
 from parties.crypto.field import Integers
 from parties.tables.columns import quote
 from scenarios.common.account import Account
@@ -27,9 +27,6 @@ def read_vectors(path: Path, tables: TableOptions) -> tuple[Integers, dict[str, 
     [table] = tables.read(path)
     if len(table) < 2 or not table.columns:
         raise BadInput(f"{path}: secagg needs at least two rows, and a column that is not ignored.")
-    if tables.header and all(map(str.isdecimal, table.columns)) and not table.is_header_doubted:
-        doubt = "The first row was read as the columns' names. If it is data, give --no-header."
-        warn(doubt, public=True)
     advice = "Every column is added up, so --ignore those of text."
     values = np.column_stack([require_numbers(table, name, advice) for name in table.columns])
     if len(not_whole := np.argwhere(values != np.rint(values))):

@@ -147,7 +147,7 @@ def from_tables(
             columns, of_columns = read_new_rows(own.table, loaded.owners[number].encoder)
         else:
             # Columns that are only numbered mean something else in each file.
-            can_hold_label = tables.header or tables.schema or holds_labels
+            can_hold_label = tables.header is not False or tables.schema or holds_labels
             names = _feature_names(own, label if can_hold_label else None, holds_labels)
             table = own.table
             if protected and holds_labels:

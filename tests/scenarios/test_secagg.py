@@ -200,5 +200,7 @@ def test_ray_plays_the_same_run(run):
 
 def test_a_first_row_of_numerals_is_not_lost_in_silence(run, tmp_path):
     (path := tmp_path / "vectors.csv").write_text("0,1,2\n1,1,0\n0,0,1\n")
-    assert any("--no-header" in each for each in run("secagg", data=path)["warnings"])
+    with pytest.raises(BadInput, match=r"line 1.*--no-header if it is data, and --header if"):
+        run("secagg", data=path)
+    assert run("secagg", data=path, header=True)["result"]["sum"] == [1, 1, 1]
     assert run("secagg", data=path, header=False)["result"]["sum"] == [1, 2, 3]

@@ -135,8 +135,8 @@ def test_without_a_header_columns_are_numbered_or_named_by_the_schema(read, capl
     assert read(content, header=False).text("1").tolist() == ["39", "50", "28"]
     assert read(content, {"name": "age"}, {"name": "job"}, header=False).columns == ["age", "job"]
     assert not caplog.text
-    assert len(read(content)) == 2
-    assert "header=False" in caplog.text
+    with pytest.raises(BadInput, match="header=False"):
+        read(content)
 
 
 def test_codes_that_are_mostly_digits_are_refused_with_their_cure(read):
