@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from engine import BadInput, warn
 from engine.util.text import counted, listed
 from parties.tables.columns import quote
-from parties.tables.header import NUMBER_OR_DATE
+from parties.tables.header import NUMBER_OR_DATE, could_be_data
 from parties.tables.table import Cells
 from parties.tables.totals import find_totals
 
@@ -123,7 +123,9 @@ def _repeated_headers(names: list[str], cells: Cells) -> Iterator[Extra]:
         return
     rows = [row for row, text in enumerate(column) if text in spellings]
     others = [row for row in cells[:_SAMPLE_ROWS].tolist() if [*map(_key, row)] != keys]
-    if len(words) <= 2 and any(row[place] == names[place] for row in others for place in words):
+    unlike = [row for row in others if 2 * sum(map(spellings.__contains__, row)) <= len(words)]
+    are_values = any(row[place] == names[place] for row in unlike for place in words)
+    if are_values and could_be_data(names, unlike):
         return  # The names are values too, so a row may well equal them.
     doubt = ""
     if len(names) == 1 and not all(re.search(r"[\d@]", text) for [text] in others):

@@ -157,7 +157,8 @@ class _Search:
         are_copies = all(fits[row].is_copy for row in adding_up)
         if is_repeated and 2 * len(adding_up) > len(fits) and not are_copies:
             verdict: Verdict = "summary" if addends >= _LIKELY else "doubt"
-            self.found |= dict.fromkeys(fits, "doubt") | dict.fromkeys(adding_up, verdict)
+            self.found.update(dict.fromkeys(fits, "doubt"))
+            self.found.update(dict.fromkeys(adding_up, verdict))
             return
         for row, fit in fits.items():
             if re.search(_NO_NAME, self.labels[row].text, re.I) or (
@@ -188,12 +189,17 @@ class _Search:
         if not is_sum:
             # Max may well be the oldest, and Average is a grade.
             footer = (self.labels[each].text for each in range(self.footer, len(self.cells)))
-            is_meant = re.match(_MEAN, label.text, re.I) or len({*map(_statistic, footer)} - {None}) > 1
+            is_meant = (
+                re.match(_MEAN, label.text, re.I) or len({*map(_statistic, footer)} - {None}) > 1
+            )
             if is_exact and is_meant and self._is_label_rare(row):
                 return "summary" if fit.addends >= _CERTAIN else "doubt"
             return "doubt" if follows_summary and row > 1 else "data"
         is_rare = self._is_label_rare(row)
-        if fit.addends >= (_LIKELY if is_exact and is_rare else _CERTAIN) and fit.hits >= fit.misses:
+        if (
+            fit.addends >= (_LIKELY if is_exact and is_rare else _CERTAIN)
+            and fit.hits >= fit.misses
+        ):
             return "summary"
         if re.search(_NO_NAME, label.text, re.I):
             return "summary" if is_exact else "doubt"
@@ -231,7 +237,7 @@ class _Search:
 
     def _whole_table(self, row: int) -> list[Rows]:
         """All the other rows. Those with a label may be data, so with them and without."""
-        spans = []
+        spans: list[Rows] = []
         footer = range(self.footer, len(self.cells))
         for left_out in dict.fromkeys([(), tuple(footer), tuple(self.labelled)]):
             if not spans or set(left_out) - {row}:
@@ -284,7 +290,9 @@ class _Search:
             total, towers = values.sum(), abs(shown) > np.abs(values).max()
             # The addends may have been rounded after they were added up.
             are_whole = (values == np.rint(values)).all()
-            if abs(total - shown) <= rounding * (1 if are_whole or not decimals else 1 + addends**0.5):
+            if abs(total - shown) <= rounding * (
+                1 if are_whole or not decimals else 1 + addends**0.5
+            ):
                 # Where signs cancel, any row may happen to equal the sum.
                 fit.hit(addends if towers else min(addends, 2))
                 return

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from engine import BadInput
 from engine.core.network import NETWORKS
 from scenarios.secagg.machines import fitting_waits_s
 
