@@ -228,7 +228,7 @@ def test_one_label_changes_no_shape_and_no_other_label(run, write, schema, monke
 
 
 @pytest.mark.parametrize(
-    "row", [b",,,,,", b"p1", b'"', b"a,b,c,d,e,f", b"sep=;", b"1;2;3;4;5;6", b"\xff\xfe"]
+    "row", [b",,,,,", b"p1", b'"', b"x,x,x,x,x,x", b"sep=;", b"1;2;3;4;5;6", b"\xff\xfe"]
 )
 @pytest.mark.parametrize("header", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_a_row_of_any_form_is_one_device(learn, row, header):
