@@ -17,6 +17,7 @@ from scenarios.common.account import Account
 from scenarios.common.columns import feature_columns, read_classes
 from scenarios.common.digits import load_digits
 from scenarios.common.encoding import Encoded, encode_table
+from scenarios.common.giveaways import warn_of_giveaways
 from scenarios.common.protected import Protected
 
 DIGIT_SHAPE = (8, 6)
@@ -83,6 +84,7 @@ def read_examples(table: Table, label: str, features: int | None) -> Examples:
             f"{quote(classes[y[lone[0]]])}. If that is a slip, correct it."
         )
     encoded = encode_table(table, feature_columns(table, label), features)
+    warn_of_giveaways(encoded.columns, y)
     # With a full schema, the model is trained as it is under an ε.
     deciding = encoded.x if encoded.encoder.undeclared else None
     return _examples(table, label, classes, y, encoded, deciding)
@@ -94,6 +96,7 @@ def read_protected_examples(
     table = protected.split.table
     classes, y = protected.read_classes(label, MAX_CLASSES, rng, "For a quantity, use linreg.")
     encoded = protected.encode(feature_columns(table, label), features)
+    warn_of_giveaways(encoded.columns, y[protected.split.is_held_out])
     public = encoded.x[protected.split.is_held_out] if protected.leaves_out else None
     return _examples(table, label, classes, y, encoded, public)
 

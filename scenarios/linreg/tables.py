@@ -15,6 +15,7 @@ from parties.tables.values import Values, read_values
 from scenarios.common.account import Account
 from scenarios.common.columns import NO_LABEL, feature_columns
 from scenarios.common.encoding import Encoded, account_of_label, encode_table
+from scenarios.common.giveaways import warn_of_giveaways
 from scenarios.common.protected import Protected
 from scenarios.linreg.data import Rows
 
@@ -85,6 +86,7 @@ def _rows(
     """`table` has the `deciding` rows, to which the encoder was fitted."""
     encoder = encoded.encoder
     _require_few(table, encoder)
+    warn_of_giveaways(encoded.columns, y[deciding])
     for encoding, column in zip(encoder.encodings, encoded.columns, strict=True):
         if isinstance(encoding, Scaled) and encoding.keeps_units:
             _require_squarable(table, encoding, column)

@@ -1,6 +1,7 @@
 """The impressions that PAM runs on, with the truth about each: from a table, or generated."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from parties.tables.encodings import Scaled
 from parties.tables.features import Encoder
 from parties.tables.labels import label_key
 from parties.tables.schema import Schema
+from parties.tables.values import Values
 from scenarios.common import CONSTANT
 from scenarios.common.account import Account
 from scenarios.common.columns import feature_columns
@@ -42,6 +44,8 @@ class Traffic:
     schema: Schema | None = None
     """What was declared of the encoder's columns."""
     account: Account = field(default_factory=Account)
+    columns: Sequence[Values] = ()
+    """As they were read from a table. A selection has none."""
 
     @property
     def device_count(self) -> int:
@@ -67,7 +71,7 @@ class Traffic:
 
     def select(self, rows: Mask) -> "Traffic":
         devices = np.unique(self.devices[rows], return_inverse=True)[1]
-        return replace(self, x=self.x[rows], y=self.y[rows], devices=devices)
+        return replace(self, x=self.x[rows], y=self.y[rows], devices=devices, columns=())
 
 
 def read_traffic(
@@ -99,6 +103,7 @@ def read_traffic(
         encoded.encoder.with_notation(table),
         table.schema.only(columns) if table.schema else None,
         roles + encoded.account,
+        [column.take(order) for column in encoded.columns],
     )
 
 

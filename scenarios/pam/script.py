@@ -20,6 +20,7 @@ from parties.pam.casting import (
 )
 from parties.pam.task import IMPRESSION_GAP_S, Task
 from parties.pam.variants import VARIANTS
+from scenarios.common.giveaways import warn_of_giveaways
 from scenarios.common.helper_noise import NO_GUARANTEE, warn_of_false_epsilon
 from scenarios.common.learners import task_fields
 from scenarios.common.options import PrivacyOptions, refuse_given, require_range
@@ -105,6 +106,7 @@ def pam(
             raise BadInput("With --data, --device and --max-impressions go together.")
         traffic = read_traffic(tables, data, label, positive, training, reports.bits)
     held_out = traffic.hold_out(reports.test_fraction, script.rng)
+    warn_of_giveaways(traffic.columns, traffic.y, held_out if privacy.epsilon < math.inf else None)
     train, test = traffic.select(~held_out), traffic.select(held_out)
 
     due = train.select(train.slots < most)

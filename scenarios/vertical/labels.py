@@ -1,10 +1,8 @@
 """The scientist's table as classes or quantities, and warnings of labels that would mislead."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from engine import BadInput, warn
 from parties.arrays import Floats
@@ -20,14 +18,13 @@ from parties.vertical.labels import Classes, Labels, Quantities
 from scenarios.common.account import Account
 from scenarios.common.columns import NO_LABEL, read_classes
 from scenarios.common.encoding import account_of_label
+from scenarios.common.giveaways import warn_of_giveaways
 from scenarios.common.keys import Keyed
 from scenarios.common.protected import Protected
 
 MAX_CLASSES, MAX_QUANTITY = 1000, 1e100
 _FOR_A_QUANTITY = "For a quantity, give --regression."
 _NO_NUMBER = "is not a number. For classes, leave out --regression."
-_ROWS_OF_A_CLASS = 10
-"""With fewer, a column can mirror the label by luck."""
 
 
 def read_labels(own: Keyed, label: str, is_quantity: bool) -> tuple[Labels, Account]:
@@ -88,33 +85,10 @@ def require_trainable(table: Table, label: str, truth: Labels) -> None:
 
 
 def warn_of_copies(features: Mapping[str, Features], truth: Labels, shared: Sequence[str]) -> None:
-    """Of a column that is the label under another name, or in other words."""
-    if not shared:
-        return
+    """Of a column that is the label in other words, or all but that."""
     values = truth.values[places_of(shared, truth.ids)]
-    codes = _codes(values)
-    is_quantity, count = isinstance(truth, Quantities), codes.max() + 1
-    if count < 2 or len(shared) < _ROWS_OF_A_CLASS * (2 if is_quantity else count):
-        return
     for owner, own in features.items():
-        for column in own.rows_for(shared):
-            if is_quantity:
-                is_copy = np.array_equal(column.comparable(), values)
-            else:
-                is_copy = np.array_equal(_codes(column.comparable()), codes)
-            if is_copy:
-                harm = "gives the label away in every row, so the scores flatter the model."
-                warn(
-                    f"Column {quote(column.name)} of {owner} {harm} Leave it out with --ignore.",
-                    public=f"A column of {owner} {harm}",
-                )
-
-
-def _codes(values: NDArray[Any]) -> NDArray[np.intp]:
-    """Numbered as they first appear, so two columns that group the rows alike get the same."""
-    import pandas as pd  # Slow to import, and a run on images does without.
-
-    return pd.factorize(values, use_na_sentinel=False)[0]
+        warn_of_giveaways(own.rows_for(shared), values, owner=owner)
 
 
 def _read_quantities(own: Keyed, label: str) -> Quantities:
