@@ -13,7 +13,7 @@ from parties.arrays import Floats
 from parties.tables.amounts import split_amount
 from parties.tables.columns import MISSING, Column
 from parties.tables.dates import patterned_seconds, readings_by_order
-from parties.tables.kinds import units_clash
+from parties.tables.kinds import declared_last_year, units_clash
 from parties.tables.numbers import GRAMMARS, readings_by_mark, unit_of, within
 from parties.tables.schema import Field, Kind
 from parties.tables.split import Mask, Split
@@ -54,7 +54,8 @@ def read_split_values(split: Split, name: str) -> SplitValues:
         if kind == "number":
             read = _declared_numbers(column, field)[column.codes]
         else:
-            read = patterned_seconds(column, field.date_pattern)[column.codes]
+            last_year = declared_last_year(field)
+            read = patterned_seconds(column, field.date_pattern, last_year)[column.codes]
         # A protected infinity is clamped later, with all else beyond the bounds, and counted.
         read = np.where(split.is_held_out, within(read, field.bounds), read)
         every = Values(column.name, kind, read, field=field)
@@ -121,7 +122,7 @@ def _spelt_as_held_out(split: Split, column: Column, held_out: Values) -> Floats
     It is NaN where those disagree.
     """
     if held_out.kind == "date":
-        readings = readings_by_order(column)
+        readings = readings_by_order(column, declared_last_year(held_out.field))
     else:
         unit = unit_of(split.held_out.distinct(column.name))
         amounts = map(split_amount, column.values)

@@ -50,6 +50,11 @@ def commonest_spellings(
 class Stray(BadInput):
     """A column of numbers or dates holds something else too."""
 
+    def __init__(self, message: str, is_stray: NDArray[np.bool_] | bool = True) -> None:
+        """`is_stray` is for each of the column's distinct values, or for all."""
+        super().__init__(message)
+        self.is_stray = is_stray
+
 
 class Column:
     """A column as its distinct `values`, in the order in which they first appear.
@@ -102,13 +107,11 @@ class Column:
         places = {each: place for place, each in enumerate(spellings)}
         return [*spellings.values()], np.array([places[each] for each in keys])[self.codes]
 
-    def refusal(
-        self, code: int | np.integer, cause: str, kind: type[BadInput] = BadInput
-    ) -> BadInput:
+    def refusal(self, code: int | np.integer, cause: str) -> BadInput:
         """An error that points to the first row that holds `values[code]`."""
         line = self.lines[np.argmax(self.codes == code)]
         value = quote(self.values[code]) if self.values[code] else "a blank"
-        return kind(f"{self.path}, line {line}: {value} in column {quote(self.name)} {cause}")
+        return BadInput(f"{self.path}, line {line}: {value} in column {quote(self.name)} {cause}")
 
     def refuse_strays(self, readable: Iterable[NDArray[np.bool_]], kind: str) -> None:
         """Raise `Stray` if the column is mostly of this kind, with a few other values.
@@ -119,11 +122,11 @@ class Column:
         stray = self.present & ~read
         most_rows = self.counts[read].sum() > self.counts[stray].sum()
         if most_rows or read.sum() > max(stray.sum(), MANY_VALUES):
-            raise self.refusal(
+            refusal = self.refusal(
                 np.argmax(stray),
                 f"is not a {kind} like {quote(self.values[np.argmax(read)])} and most others "
                 f"there. If these are codes, name the column in {self.terms.categorical}. If not, "
                 f"correct the value, list it under missingValues in {self.terms.schema}, or use "
                 f"{self.terms.ignore}.",
-                Stray,
             )
+            raise Stray(str(refusal), stray)

@@ -1,6 +1,7 @@
 """Reads dates, with or without a time of day, as seconds."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import lru_cache
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parties.arrays import Floats
+from parties.tables.centuries import DAY_S, in_century, midnight_seconds
 from parties.tables.columns import Column
 
 MONTH_NAMES = (
@@ -32,51 +34,64 @@ MOMENT = re.compile(
     """,
     re.VERBOSE,
 )
-DAY_S = 86_400.0
+ISO_MOMENT = re.compile(r"[1-9]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?", re.ASCII)
+"""The commonest spelling, of which numpy reads a whole column at once."""
 ORDERS = ("dmy", "mdy", "ymd")
+MOSTLY_DATES = 0.75
+"""Whole numbers are YYYYMMDD with slips if this share of them are dates. Of others, 4% are."""
 _TYPED_SUFFIXES = (".parquet", ".pq", ".xlsx", ".xlsm")
 
 
-def readings_by_order(column: Column) -> Floats:
-    """Each value's seconds under each of `ORDERS`."""
-    readings = np.full((len(ORDERS), len(column.values)), np.nan)
-    for code, value in enumerate(column.values):
-        if moment := MOMENT.fullmatch(value.lower()):
+def readings_by_order(column: Column, last_year: int = 0) -> Floats:
+    """Each value's seconds under each of `ORDERS`. `last_year` is as for `in_century`."""
+    readings, has_short_year = spelt_dates(column.values)
+    return in_century(readings, has_short_year, last_year)
+
+
+def spelt_dates(texts: Sequence[str]) -> tuple[Floats, NDArray[np.bool_]]:
+    """Each text's seconds under each of `ORDERS`, and whether its century is still open."""
+    readings = np.tile(_iso_seconds(texts), (len(ORDERS), 1))
+    has_short_year = np.zeros(len(texts), np.bool_)
+    for code in np.flatnonzero(np.isnan(readings[0])).tolist():
+        if moment := MOMENT.fullmatch(texts[code].lower()):
+            midnights, has_short_year[code] = _midnights_s(moment["day"])
             clock_s = _clock_s(moment)
-            readings[:, code] = [midnight + clock_s for midnight in _midnights_s(moment["day"])]
-    return readings
+            readings[:, code] = [midnight + clock_s for midnight in midnights]
+    return readings, has_short_year
 
 
 def date_order(column: Column) -> str:
     """Of day, month and year, if the column's dates can be read in only one. Otherwise empty."""
-    fits = [not np.isnan(each[column.present]).any() for each in readings_by_order(column)]
+    fits = [not np.isnan(each[column.present]).any() for each in spelt_dates(column.values)[0]]
     orders = list(compress(ORDERS, fits))
     # A date without dashes is never read year first: its "ymd" reading is the "dmy" one again.
     return orders[0] if len(orders) == 1 or orders == ["dmy", "ymd"] else ""
 
 
-def plain_dates(column: Column) -> Floats:
+def plain_dates(column: Column, last_year: int = 0) -> Floats:
     """For each distinct value, its seconds if it is a date in one order only. Otherwise NaN."""
-    readings = readings_by_order(column)
+    readings, has_short_year = spelt_dates(column.values)
     earliest, latest = np.fmin.reduce(readings), np.fmax.reduce(readings)
-    return np.where(earliest == latest, earliest, np.nan)
+    return in_century(np.where(earliest == latest, earliest, np.nan), has_short_year, last_year)
 
 
-def is_date(column: Column) -> NDArray[np.bool_]:
-    """For each distinct value, whether it is a date in any order."""
-    return np.asarray(np.isfinite(readings_by_order(column)).any(axis=0))
+def are_dates(texts: Sequence[str]) -> NDArray[np.bool_]:
+    """For each text, whether it is a date in any order."""
+    return np.asarray(np.isfinite(spelt_dates(texts)[0]).any(axis=0))
 
 
-def read_dates(column: Column, usual_order: str = "") -> Floats | None:
+def read_dates(column: Column, usual_order: str = "", last_year: int = 0) -> Floats | None:
     """Seconds or NaN for each row, or None if the column does not hold dates."""
-    readings = readings_by_order(column)
+    readings, has_short_year = spelt_dates(column.values)
+    readings[:, ~column.present] = np.nan
     readable = ~np.isnan(readings)
     fits = np.array([each.any() and each[column.present].all() for each in readable])
     if usual_order in ORDERS and fits[ORDERS.index(usual_order)]:
         fits = np.array(ORDERS) == usual_order
     fitting = readings[fits]
     if not len(fitting):
-        if not all(map(str.isdecimal, compress(column.values, column.present))):  # not YYYYMMDD
+        are_numbers = all(map(str.isdecimal, compress(column.values, column.present)))
+        if not are_numbers or readable[0].sum() >= MOSTLY_DATES * column.present.sum():
             column.refuse_strays(readable, "date")
         return None
     if (disputed := np.ptp(fitting, axis=0) > 0).any():
@@ -86,24 +101,47 @@ def read_dates(column: Column, usual_order: str = "") -> Floats | None:
             f"Write the dates as YYYY-MM-DD, or give {column.terms.schema} a format such as "
             '"%d/%m/%Y".',
         )
-    seconds: Floats = fitting[0][column.codes]
-    return seconds
+    return _dated_rows(column, fitting[0], has_short_year, last_year)
 
 
-def read_patterned(column: Column, pattern: str, allows_iso: bool = False) -> Floats:
+def read_patterned(
+    column: Column, pattern: str, last_year: int = 0, allows_iso: bool = False
+) -> Floats:
     """Seconds or NaN for each row, of dates that a schema spells out for `strptime`."""
-    seconds = patterned_seconds(column, pattern, allows_iso)
+    seconds = _by_pattern(column, pattern, allows_iso)
     if (is_unread := column.present & np.isnan(seconds)).any():
         cause = (
             f"is not a date as {column.terms.schema} has it: {pattern}. Correct it or the format, "
             "or list it under missingValues."
         )
         raise column.refusal(np.argmax(is_unread), cause)
-    return seconds[column.codes]
+    return _dated_rows(column, seconds, _has_short_year(column, pattern), last_year)
 
 
-def patterned_seconds(column: Column, pattern: str, allows_iso: bool = False) -> Floats:
+def _dated_rows(
+    column: Column, seconds: Floats, has_short_year: NDArray[np.bool_] | bool, last_year: int
+) -> Floats:
+    placed = in_century(seconds, has_short_year, last_year)
+    if (is_unclear := np.isnan(placed) & ~np.isnan(seconds)).any():
+        raise column.refusal(
+            np.argmax(is_unclear),
+            "is ambiguous: its year may be in either century. Write years with four digits, or "
+            f"declare the column in {column.terms.schema} as a date with a maximum, such as "
+            '"2020-12-31".',
+        )
+    return placed[column.codes]
+
+
+def patterned_seconds(column: Column, pattern: str, last_year: int = 0) -> Floats:
     """For each distinct value, its seconds or NaN. An empty pattern is ISO 8601."""
+    return in_century(_by_pattern(column, pattern), _has_short_year(column, pattern), last_year)
+
+
+def _has_short_year(column: Column, pattern: str) -> NDArray[np.bool_] | bool:
+    return "%y" in pattern and np.array([not ISO_MOMENT.match(each) for each in column.values])
+
+
+def _by_pattern(column: Column, pattern: str, allows_iso: bool = False) -> Floats:
     # Parquet and workbooks store dates as such, and those are read as ISO whatever the pattern.
     path = column.path
     is_typed = path.suffix.lower() in _TYPED_SUFFIXES or path.name == "DataFrame" or path.is_dir()
@@ -127,6 +165,16 @@ def declared_seconds(text: str, *patterns: str) -> float:
     return since_year_1.total_seconds() + DAY_S  # Days count from 1, as in `date.toordinal`.
 
 
+def _iso_seconds(texts: Sequence[str]) -> Floats:
+    seconds = np.full(len(texts), np.nan)
+    is_iso = np.fromiter(map(bool, map(ISO_MOMENT.fullmatch, texts)), np.bool_, len(texts))
+    with suppress(ValueError):  # One is impossible, so each must be read on its own.
+        moments = np.array(list(compress(texts, is_iso)), "datetime64[us]")
+        days = moments.astype("datetime64[D]")
+        seconds[is_iso] = midnight_seconds(days) + (moments - days) / np.timedelta64(1, "s")
+    return seconds
+
+
 def _clock_s(moment: re.Match[str]) -> float:
     """Seconds since midnight in UTC, which is also the zone of a time that names none."""
     hour = int(moment["hour"] or 0)
@@ -140,13 +188,13 @@ def _clock_s(moment: re.Match[str]) -> float:
 
 
 @lru_cache(maxsize=1 << 16)
-def _midnights_s(day: str) -> tuple[float, ...]:
-    """When the day starts under each of `ORDERS`, unless its spelling shows the order."""
+def _midnights_s(day: str) -> tuple[tuple[float, ...], bool]:
+    """When the day starts under each of `ORDERS`, and whether its year has only two digits."""
     if day.isdecimal():
         day = f"{day[:4]}-{day[4:6]}-{day[6:]}"
     parts = re.findall(r"\d+|[a-z]+", re.sub(r"(?<=\d)(st|nd|rd|th)", "", day))
     if len(parts) != 3 or re.fullmatch(r"\d\.\d+\.\d\d?|\d+\.\d\.\d\d?", day):  # a version number
-        return (np.nan,) * len(ORDERS)
+        return (np.nan,) * len(ORDERS), False
     if len(parts[0]) == 4 and parts[0].isdecimal():
         orders = ("ymd",) * len(ORDERS)
     elif parts[0] in MONTHS or parts[1] in MONTHS:
@@ -154,14 +202,15 @@ def _midnights_s(day: str) -> tuple[float, ...]:
     else:
         # Only dashes suggest that a year of two digits may come first.
         orders = ORDERS if "-" in day else ("dmy", "mdy", "dmy")
-    return tuple(_midnight_s(**dict(zip(order, parts, strict=True))) for order in orders)
+    midnights = tuple(_midnight_s(**dict(zip(order, parts, strict=True))) for order in orders)
+    return midnights, not re.search(r"\d{4}", day)
 
 
 def _midnight_s(y: str, m: str, d: str) -> float:
     try:
         year = int(y)
         if len(y) == 2:
-            year += 2000 if year < 69 else 1900  # as POSIX has it
+            year += 2000 if year < 69 else 1900  # As `strptime` has it. See `in_century`.
         day = date(year, MONTHS.get(m) or int(m), int(d))
     except (ValueError, OverflowError):
         return np.nan

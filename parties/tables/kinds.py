@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from parties.arrays import Floats
+from parties.tables.centuries import last_year_within
 from parties.tables.columns import Column
-from parties.tables.dates import date_order, is_date, read_dates, read_patterned
+from parties.tables.dates import MOSTLY_DATES, are_dates, date_order, read_dates, read_patterned
 from parties.tables.numbers import decimal_mark, is_number
 from parties.tables.numbers import unit_of as unit_of
+from parties.tables.schema import Field
 from parties.tables.schema import Kind as Kind
 from parties.tables.table import Table
 
@@ -26,30 +28,47 @@ UNKNOWN = Notation()
 
 
 def read_quantities(
-    table: Table, column: Column, usual: Notation = UNKNOWN
+    table: Table, column: Column, usual: Notation = UNKNOWN, last_year: int = 0
 ) -> tuple[Kind, Floats | None]:
     """Numbers, or dates as seconds, with NaN where one is missing. Categories give None.
 
     A declared kind holds whatever the values are: one that does not fit it is refused.
+    `last_year` is as for `in_century`, unless the schema has bounds.
     """
     kind = table.declared_kind(column.name)
     if kind is None:
-        return _infer(table, column, usual)
-    return kind, None if kind == "category" else _read_declared(table, column, kind, usual)
+        return _infer(table, column, usual, last_year)
+    if kind == "category":
+        return kind, None
+    return kind, _read_declared(table, column, kind, usual, last_year)
 
 
-def _read_declared(table: Table, column: Column, kind: Kind, usual: Notation) -> Floats:
+def declared_last_year(field: Field | None) -> int:
+    """The `last_year` of `in_century` that a date's bounds give, or 0."""
+    return last_year_within(*field.bounds) if field and field.kind == "date" else 0
+
+
+def _read_as_dates(
+    table: Table, column: Column, usual: Notation, last_year: int = 0, allows_iso: bool = False
+) -> Floats | None:
     field = table.field(column.name)
+    last_year = declared_last_year(field) or last_year
+    if field and field.date_pattern:
+        return read_patterned(column, field.date_pattern, last_year, allows_iso)
+    return read_dates(column, usual.date_order, last_year)
+
+
+def _read_declared(
+    table: Table, column: Column, kind: Kind, usual: Notation, last_year: int
+) -> Floats:
     if not column.present.any():
         return np.full(len(table), np.nan)
     if kind == "number":
         quantities = table.numbers_of(column, usual.decimal_mark)
-    elif field and field.date_pattern:
-        quantities = read_patterned(column, field.date_pattern)
     else:
-        quantities = read_dates(column, usual.date_order)
+        quantities = _read_as_dates(table, column, usual, last_year)
     if quantities is None:
-        fits = is_number(column) if kind == "number" else is_date(column)
+        fits = is_number(column) if kind == "number" else are_dates(column.values)
         raise column.refusal(
             np.argmax(column.present & ~fits),
             f"is not a {kind}, as {table.terms.schema} declares. Correct it, or list it in "
@@ -58,14 +77,22 @@ def _read_declared(table: Table, column: Column, kind: Kind, usual: Notation) ->
     return quantities
 
 
-def _infer(table: Table, column: Column, usual: Notation) -> tuple[Kind, Floats | None]:
+def _infer(
+    table: Table, column: Column, usual: Notation, last_year: int
+) -> tuple[Kind, Floats | None]:
     numbers = table.numbers_of(column, usual.decimal_mark)
-    # A date may be written as a number, such as 20240131.
-    if numbers is None or (np.nanmin(numbers) >= 1900_01_01 and np.nanmax(numbers) <= 2099_12_31):
-        dates = read_dates(column, usual.date_order)
+    if numbers is None or _may_be_dates(column, numbers):
+        dates = read_dates(column, usual.date_order, last_year)
         if dates is not None:
             return "date", dates
     return "category" if numbers is None else "number", numbers
+
+
+def _may_be_dates(column: Column, numbers: Floats) -> bool:
+    """A date may be written as a number, such as 20240131. A few may be slips, or 99999999."""
+    is_in_range = (numbers >= 1900_01_01) & (numbers <= 2099_12_31)
+    distinct = np.count_nonzero(np.bincount(column.codes[is_in_range]))
+    return bool(distinct >= MOSTLY_DATES * column.present.sum())
 
 
 def notation_of(table: Table, column: Column, kind: Kind) -> Notation:
@@ -82,11 +109,8 @@ def require_quantities(table: Table, column: Column, kind: Kind, usual: Notation
         return np.full(len(table), np.nan)
     first = np.argmax(column.present)
     if kind == "date":
-        field = table.field(column.name)
-        pattern = field.date_pattern if field else ""
-        if pattern:  # The format describes the table of training, and new rows may be in ISO.
-            return read_patterned(column, pattern, allows_iso=True)
-        quantities = read_dates(column, usual.date_order)
+        # A format describes the table of training, and new rows may be in ISO.
+        quantities = _read_as_dates(table, column, usual, allows_iso=True)
     else:
         quantities = table.numbers_of(column, usual.decimal_mark)
         if units_clash(usual.unit, unit_of(column)):

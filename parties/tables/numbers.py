@@ -174,14 +174,14 @@ def _refuse_unread_amounts(column: Column, values: list[str]) -> None:
     present = list(compress(values, column.present))
     if not (example := unread_amount(present)):
         return
-    raise column.refusal(
+    refusal = column.refusal(
         values.index(example),
         "looks like an amount, but the text around the number is no known currency. Save the "
         f'column as plain numbers, or to drop that text give the field "bareNumber": false in '
         f"{column.terms.schema}. If these are codes, name the column in "
         f"{column.terms.categorical}.",
-        Stray,
     )
+    raise Stray(str(refusal))
 
 
 def _refuse_mixed_units(column: Column, units: list[str], numbers: Floats) -> None:

@@ -19,8 +19,9 @@ from msgspec.structs import replace
 
 from engine import BadInput
 from parties.tables.amounts import strip_to_number
+from parties.tables.centuries import DAY_S
 from parties.tables.columns import Column, fold, quote
-from parties.tables.dates import DAY_S, declared_seconds, plain_dates
+from parties.tables.dates import declared_seconds, plain_dates
 from parties.tables.numbers import readings_by_mark
 from parties.tables.terms import Terms
 

@@ -14,9 +14,9 @@ import numpy as np
 from engine import BadInput
 from parties.arrays import Floats
 from parties.tables.amounts import split_amount
+from parties.tables.centuries import DAY_S
 from parties.tables.codes import looks_like_codes
 from parties.tables.columns import Column, Stray, quote
-from parties.tables.dates import DAY_S
 from parties.tables.kinds import read_quantities
 from parties.tables.labels import label_key
 from parties.tables.numbers import readings_by_mark

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from engine import BadInput, warn
 from parties.disclosure.attack import Attack
 from parties.tables import Table
-from parties.tables.alike import Comparable, read_alike, require_quantities_alike
+from parties.tables.alike import Comparable, are_spelt_alike, read_alike, require_quantities_alike
 from parties.tables.columns import quote
 from scenarios.common.account import Account
 from scenarios.common.tables import FLAGS
@@ -49,10 +50,25 @@ def read_named(tables: Sequence[Table], attack: Attack) -> Columns:
         if name in attack.continuous:
             columns[name] = require_quantities_alike(tables, name, "which --continuous needs")
         else:
-            # A holdout has no say in how the others are read, or it could move their score.
-            holdout = read_alike(tables, name)[2:] if tables[2:] else []
-            columns[name] = [*read_alike(tables[:2], name), *holdout]
+            columns[name] = _read_with_holdout(tables, name)
     return columns
+
+
+def _read_with_holdout(tables: Sequence[Table], name: str) -> list[Comparable]:
+    """A holdout has no say in how the others are read, or it could move their score."""
+    pair = read_alike(tables[:2], name)
+    if not tables[2:]:
+        return pair
+    together = read_alike(tables, name)
+    joint, own = (np.concatenate([each.values for each in read[:2]]) for read in (together, pair))
+    if pd.Series(joint).equals(pd.Series(own)):
+        return [*pair, *together[2:]]
+    # What the holdout shares with the others takes the value that it has in them.
+    renamed = dict(zip(joint.tolist(), own.tolist(), strict=True))
+    for kind, values in together[2:]:
+        as_in_pair = [renamed.get(each, each) for each in values.tolist()]
+        pair.append(Comparable(kind, np.array(as_in_pair, np.result_type(values, own))))
+    return pair
 
 
 def read_others(tables: Sequence[Table], named: Columns) -> Columns:
@@ -69,19 +85,29 @@ def read_others(tables: Sequence[Table], named: Columns) -> Columns:
     for name in shared:
         try:
             columns[name] = read_alike(tables, name)
-        except BadInput as error:  # The user named no such column, so it must not stop the score.
+        except BadInput as error:
+            if not are_spelt_alike([table.distinct(name).values for table in tables]):
+                raise  # As text, it would hide every copy.
             warn(f"{error} For now it is compared as text.")
             columns[name] = [Comparable("category", table.text(name)) for table in tables]
     return columns
 
 
 def to_frames(columns: Columns) -> list[pd.DataFrame]:
-    """One for each table. The dtypes are given, or pandas would infer its own."""
+    """One for each table."""
     frames = []
     for of_table in zip(*columns.values(), strict=True):
-        series = [pd.Series(each.values, dtype=each.values.dtype) for each in of_table]
+        series = [_series(each.values) for each in of_table]
         frames.append(pd.DataFrame(dict(zip(columns, series, strict=True))))
     return frames
+
+
+def _series(values: np.ndarray) -> "pd.Series[Any]":
+    """Objects become categories, or pandas and the attacks would infer a type for them again."""
+    if values.dtype != object:
+        return pd.Series(values)
+    codes, distinct = pd.factorize(values)
+    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(distinct, dtype=object)))
 
 
 def account_of(tables: Sequence[Table], columns: Columns) -> Account:
