@@ -144,8 +144,9 @@ def _cure(column: Column, kind: Kind, field: Field | None) -> str:
     schema = column.terms.schema
     if kind == "category":
         return (
-            "has a byte that is not of the text's encoding. Correct it, or name the file's real "
-            f"encoding, such as cp1252, in {column.terms.encoding}."
+            "has a byte that is not of the text's encoding, or is a workbook's cell with no value. "
+            "Correct it, or name the file's real encoding, such as cp1252, in "
+            f"{column.terms.encoding}."
         )
     if field is None or field.kind is None:
         return (
