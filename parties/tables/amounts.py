@@ -52,6 +52,7 @@ _CENTS_OR_THOUSANDS = re.compile(r"(?:\d+[.,]\d\d|[1-9]\d{0,2}(?:[.,'’\s]\d{3}
 _CHANGES_THE_AMOUNT = re.compile(r"\b(?:k|m|mm|mn|mio|b|bn|million|billion|cr|dr)\b|[万億亿]", re.I)
 _CODE = re.compile(r"[A-Za-z]+(?:-\d+|0\d+)")
 _BRACKET = re.compile(r"[<>≤≥]|\+$|\b(?:under|over|less|more|below|above|up)\b", re.I)
+_SPREADSHEET_ERROR = re.compile(r"#.*[!?]|Err:\d+")
 _SAMPLE_SIZE = 200
 
 
@@ -84,7 +85,8 @@ def strip_to_number(text: str) -> str:
     """Without any text around the number, but with its sign. `$1.2M` stays, as it is not 1.2."""
     if (amount := split_amount(text)).unit:
         return amount.number
-    if not (parts := _PARTS.fullmatch(text.translate(_TYPESET))):
+    parts = _PARTS.fullmatch(text.translate(_TYPESET))
+    if not parts or _SPREADSHEET_ERROR.fullmatch(text):
         return text
     before, digits, no_cents, after = parts.groups()
     if _names_currency(before + " " + after) and _CHANGES_THE_AMOUNT.search(after):

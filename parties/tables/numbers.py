@@ -16,7 +16,7 @@ from parties.arrays import Floats
 from parties.tables.amounts import sample_of, split_amount, unread_amount
 from parties.tables.columns import Column, Stray, quote
 
-_NOT_PLAIN = re.compile(r"[^0-9.,\n-]|-(?<=[^\n]-)")
+_LOOSE_DASH = re.compile(r"-(?![0-9.,])")
 _WITH_DECIMAL_POINT = {"$", "£", "¥", "₹", "us$", "usd", "$ usd", "gbp", "inr", "rs", "jpy", "円"}
 """Currencies in which 1,234 is a thousand and more, and 1.234 is not."""
 
@@ -61,7 +61,9 @@ def read_numbers(
         return None
     readings = {mark: np.full(len(values), np.nan) for mark in marks}
     for mark, reading in readings.items():
-        reading[column.present] = [_parse(text, mark) for text in compress(values, column.present)]
+        reading[column.present] = [
+            _parse(text, mark) for text in compress(values, column.present.tolist())
+        ]
     if len(marks) > 1 and (disputed := column.present & (readings["."] != readings[","])).any():
         code = int(np.argmax(disputed))
         marks = {_settle_mark(column, code, delimiter, marks_in_table, usual_mark)}
@@ -70,9 +72,9 @@ def read_numbers(
     if (infinite := np.isinf(numbers)).any():
         raise column.refusal(
             np.argmax(infinite),
-            "is infinite or too large. Correct it, or in "
-            f"{column.terms.schema} list it under missingValues or give the field bounds. If these "
-            f"are codes, name the column in {column.terms.categorical}.",
+            "is infinite or too large. Correct it, list it under missingValues, or give its field "
+            f"bounds in {column.terms.schema}. If these are codes, "
+            f"name the column in {column.terms.categorical}.",
         )
     _refuse_mixed_units(column, units, numbers)
     return numbers[column.codes]
@@ -118,19 +120,32 @@ def _is_number(text: str) -> bool:
 
 
 def _amounts(column: Column) -> _Amounts:
-    present = list(compress(column.values, column.present))
-    # Splitting is slow, so columns of plain numbers and columns of text do without.
-    if not _NOT_PLAIN.search("\n".join(present)) or not any(
-        _is_number(split_amount(each).number) for each in sample_of(present)
-    ):
-        return _Amounts(column.values, [])
-    amounts = [*map(split_amount, column.values)]
+    """Splitting each value is slow, so plain numbers, text and a plain sign do without."""
+    values, present = column.values, list(compress(column.values, column.present.tolist()))
+    if _are_plain(text := "\n".join(present)):
+        return _Amounts(values, [])
+    sample = [*map(split_amount, sample_of(present))]
+    if not any(_is_number(each.number) for each in sample):
+        return _Amounts(values, [])
+    sign = sample[0].unit
+    if len(sign) == 1 and not sign.isalpha() and _are_plain(text.replace(sign, "")):
+        numbers = [each.replace(sign, "", 1) for each in values]
+        return _Amounts(numbers, [sign if sign in each else "" for each in values])
+    amounts = [*map(split_amount, values)]
     return _Amounts([each.number for each in amounts], [each.unit for each in amounts])
 
 
+def _are_plain(lines: str) -> bool:
+    others = lines.encode(errors="replace").translate(None, b"0123456789.,eE+-\n")
+    return not (others or _LOOSE_DASH.search(lines))
+
+
 def _possible_marks(column: Column, values: list[str]) -> set[str]:
-    present = list(compress(values, column.present))
-    return {mark for mark in GRAMMARS if present and all(map(GRAMMARS[mark].fullmatch, present))}
+    if not (present := list(compress(values, column.present.tolist()))):
+        return set()
+    if all(map(str.isdecimal, present)):
+        return set(GRAMMARS)
+    return {mark for mark in GRAMMARS if all(map(GRAMMARS[mark].fullmatch, present))}
 
 
 def _parse(value: str, mark: str) -> float:
@@ -171,7 +186,7 @@ def _settle_mark(
 
 def _refuse_unread_amounts(column: Column, values: list[str]) -> None:
     """As categories, they would silently give each price an indicator."""
-    present = list(compress(values, column.present))
+    present = list(compress(values, column.present.tolist()))
     if not (example := unread_amount(present)):
         return
     refusal = column.refusal(
@@ -188,11 +203,11 @@ def _refuse_mixed_units(column: Column, units: list[str], numbers: Floats) -> No
     """Zero is the same in every unit, and is often written without one."""
     if not any(units):
         return
-    codes = np.flatnonzero(column.present & (numbers != 0)).tolist()
-    for code in codes:
-        if units[code] != units[codes[0]]:
+    first, *others = np.flatnonzero(column.present & (numbers != 0)).tolist() or [0]
+    for code in others:
+        if units[code] != units[first]:
             raise column.refusal(
                 code,
-                f"is not in the unit of {quote(column.values[codes[0]])}. Use one unit in all, "
+                f"is not in the unit of {quote(column.values[first])}. Use one unit in all, "
                 f"or name the column in {column.terms.categorical} or {column.terms.ignore}.",
             )

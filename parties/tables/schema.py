@@ -185,7 +185,9 @@ class Field(msgspec.Struct, frozen=True, rename="camel"):
                     return float(number)
         with suppress(ValueError, OverflowError):
             return float(value)
-        return math.nan
+        # 0,5 needs no decimalChar, as it reads in only one way.
+        readings = {each for [each] in readings_by_mark([str(value)]).values() if np.isfinite(each)}
+        return float(readings.pop()) if len(readings) == 1 else math.nan
 
     def _bound(self, limit: Limit, inward: int = 0) -> float | None:
         """With `inward`, the nearest value on that side, if the type's values come in steps."""

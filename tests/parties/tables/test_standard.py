@@ -103,6 +103,7 @@ def test_quantities(files, field, cells, scaled, rows):
     [
         (among(0.5, 1000), ["0.50", "1e3", "+.5", "7"], [0, 1, 0, None]),
         (among(0.5, "1.000", decimalChar=",", groupChar="."), ["0,50", "1000"], [0, 1]),
+        (among(0.5, 1.25), ["0,50", "1,25", "1,250"], [0, 1, None]),
         (among(0.5, "007", kind="any"), ["0.50", "007", "7"], [0, 1, None]),
         (among("01", "1", kind="string"), ["1", "01", "001"], [1, 0, None]),
         (among(2**60, 2**60 + 1, kind="integer"), [f"+{2**60 + 1}", f"0{2**60}"], [1, 0]),
@@ -136,6 +137,7 @@ def test_the_format_any_holds_for_bounds_too(files, rows):
         (between(0, 9000, "integer"), "1.500"),
         (between(0, 9, groupChar=","), "1,5"),
         (between(0, 9, bareNumber=False), "$1.2M"),
+        (between(0, 9, bareNumber=False), "#DIV/0!"),
     ],
 )
 def test_a_cell_against_its_field_is_refused(files, field, cell, rows):
