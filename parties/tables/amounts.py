@@ -20,13 +20,15 @@ _ISO_4217 = """
     TJS TMT TND TRY TTD TWD TZS UAH UGX USD UYU UZS VES VND VUV WST XAF XCD XOF XPF YER ZAR ZMW ZWG
 """
 _IN_ANY_CASE = """
-    usd eur gbp chf jpy cny rmb inr brl aud nzd sek nok dkk pln czk huf btc euro euros dollar
-    dollars yen yuan rupees reais zł kč lei лв руб грн ден дин сом 円 元 圆 원 đ บาท ر.س د.إ ج.م
+    usd eur gbp chf jpy cny rmb inr brl aud cad nzd sek nok dkk pln czk huf mxn zar hkd sgd krw idr
+    thb aed ngn uah btc euro euros dollar dollars pounds francs pesos kroner kronor yen yuan rupees
+    reais rubles zł kč lei лв руб грн ден дин сом 円 元 圆 원 đ บาท ر.س د.إ ج.م
 """
-_AS_WRITTEN = "kr Kr Nkr Dkr Skr Rs Rp Ft Fr SFr sFr TL KSh Ksh Tk din zl S/ Bs Gs р"
+_AS_WRITTEN = "kr Kr Nkr Dkr Skr Rs Rp Ft Fr SFr sFr TL KSh Ksh Tk din zl S/ Bs Gs р CFA FCFA Dhs"
 _CURRENCIES = {*_ISO_4217.split(), *_AS_WRITTEN.split()}
 _CASELESS = {*_IN_ANY_CASE.split()}
-_ALSO_WORDS = {"ALL", "AMD", "BAM", "BOB", "CUP", "GEL", "MAD", "MOP", "PEN", "SOS", "TOP", "RM"}
+_ISO_WORDS = "ALL AMD BAM BOB CUP GEL MAD MOP PEN SOS TOP"
+_ALSO_WORDS = {*_ISO_WORDS.split(), "RM", "DH"}
 _ALSO_LETTERS = {"R", "Q", "L", "K", "N", "P"}
 """Like `_ALSO_WORDS`, currencies only beside cents or thousands: `TOP 10` and `R 12` are codes."""
 
