@@ -1,5 +1,7 @@
 """Reads the impressions' numbers as the conversions' are spelt, and refuses a log's bad cells."""
 
+import numpy as np
+
 from engine import BadInput
 from parties.arrays import Floats
 from parties.crypto.field import Mask
@@ -11,6 +13,8 @@ from parties.tables.numbers import is_number, read_numbers
 def impression_numbers(ads: Table, sales: Table, name: str, what: str) -> Floats:
     """With the decimal mark of the schema, or else of the conversions, or else a point."""
     column, field = ads.distinct(name), ads.field(name)
+    if all(each.isdecimal() and len(each) < 20 for each in column.values):  # Usual, and quick.
+        return np.array([*map(float, column.values)])[column.codes]
     require(ads, name, ~(column.present & is_number(column))[column.codes], what)
     mark = "," if sales.decimal_marks == {","} else "."
     if field and field.decimal_mark:

@@ -129,6 +129,9 @@ def require_columns(table: Table, columns: Columns, roles: Sequence[str]) -> Non
 
 def read_kinds(events: Column, kinds: Mapping[str, str]) -> np.ndarray:
     """For each row, its place in `KINDS`."""
+    if "" in events.values and "" not in kinds:
+        cure = "is no event. Delete such rows, or leave them out with --event ignore= and no name."
+        raise events.refusal(events.values.index(""), cure)
     if unknown := [each for each in events.values if fold(each) not in kinds]:
         cures = " or ".join(_flag("--event", kind, unknown[0]) for kind in KINDS[:2])
         others = f" Do the same for {_some(unknown[1:])}." if unknown[1:] else ""

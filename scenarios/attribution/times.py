@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,13 @@ from parties.arrays import Floats
 from parties.attribution.options import DAY_S
 from parties.tables import Table
 from parties.tables.columns import Column, quote
-from parties.tables.dates import date_order, plain_dates, read_dates, read_patterned
+from parties.tables.dates import (
+    date_order,
+    patterned_seconds,
+    plain_dates,
+    read_dates,
+    read_patterned,
+)
 from parties.tables.kinds import read_quantities
 from scenarios.attribution.cells import impression_numbers, require
 from scenarios.common.tables import require_numbers
@@ -118,13 +124,9 @@ def _by_pattern(sales: Table, ads: Table, name: str, pattern: str) -> Times:
 
 
 def _read_by_pattern(column: Column, pattern: str) -> Floats:
-    seconds, with_offsets = np.empty(len(column.values)), pattern.replace("%Z", "%z")
-    for code, value in enumerate(column.values):
-        try:
-            moment = datetime.strptime(value, with_offsets)
-        except (ValueError, re.error):
-            raise column.refusal(code, f"does not fit --time-format {quote(pattern)}.") from None
-        seconds[code] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    seconds = patterned_seconds(column, pattern.replace("%Z", "%z"))
+    if (is_unread := np.isnan(seconds)).any():
+        raise column.refusal(is_unread.argmax(), f"does not fit --time-format {quote(pattern)}.")
     return seconds[column.codes]
 
 
@@ -144,7 +146,9 @@ def _dates(sales: Table, ads: Table, column: Column) -> Times:
     if not len(ads):
         return Times(sales_s, np.zeros(0), "date")
 
-    others, order, ads_s = columns[1], date_order(column), None
+    others, ads_s = columns[1], None
+    is_year_first = all(each[:4].isdecimal() for each in others.values)
+    order = "" if is_year_first else date_order(column)
     if pattern:
         ads_s = read_patterned(others, pattern)
     elif order and date_order(others) in ("", order):
@@ -161,7 +165,9 @@ def _dates(sales: Table, ads: Table, column: Column) -> Times:
 
 def _write_zones_as_offsets(columns: list[Column]) -> None:
     """Only the time between events matters, so a zone that all of them have need not be known."""
-    found = [_ZONE.findall("\n".join(column.values)) for column in columns]
+    texts = ["\n".join(column.values) for column in columns]
+    # ISO 8601 has no other letters, and a large log need not be searched.
+    found = [_ZONE.findall(text) if text.strip("0123456789-:.+TZ \n") else [] for text in texts]
     if not (zones := {zone.upper() for each in found for _, zone in each}):
         return
     is_shared = len(zones) == 1 and [*map(len, found)] == [len(each.values) for each in columns]

@@ -242,3 +242,10 @@ def test_the_sheet_is_the_one_with_the_columns_as_the_log_names_them(run, tmp_pa
     write_sheets(path := tmp_path / "log.xlsx", {"About": cover, "Events": events})
     record = run("attribution", data=path, buckets=2, column="device=user", audit=False)
     assert credit(record["result"]) == [0, 3]
+
+
+def test_a_row_of_totals_is_no_event(read):
+    text = journeys() + "Total,,,,,12\n"
+    with pytest.raises(BadInput, match="--event ignore= and no name"):
+        read(text)
+    assert len(read(text, event="ignore=").events) == 4
