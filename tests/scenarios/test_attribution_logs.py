@@ -244,8 +244,8 @@ def test_the_sheet_is_the_one_with_the_columns_as_the_log_names_them(run, tmp_pa
     assert credit(record["result"]) == [0, 3]
 
 
-def test_a_row_of_totals_is_no_event(read):
-    text = journeys() + "Total,,,,,12\n"
+def test_a_row_without_an_event_can_be_left_out(read):
+    text = journeys() + "a,5,news.example,,,\n"
     with pytest.raises(BadInput, match="--event ignore= and no name"):
         read(text)
     assert len(read(text, event="ignore=").events) == 4

@@ -210,6 +210,7 @@ def page(run, tmp_path, reports):
     return page
 
 
+@pytest.mark.slow
 def test_the_page_is_the_same_whenever_one_person_converts(page):
     first, *others = (
         page(CROWD + f"x;{time_s};clinic.example;conversion;;1;\n", audit=False)
