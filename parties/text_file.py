@@ -55,7 +55,8 @@ def read_text(path: Path, kind: str) -> str:
 def decode_file(path: Path, kind: str, encoding: str | None = None, option: str = "") -> Decoded:
     """Every line ends in a line feed. `option` is where the user can name an `encoding`, if any."""
     text, stray_line = _decode(_read_bytes(path), encoding, option)
-    if re.search(r"[\x00-\x08]", text) or (stray_line and not encoding and UNDECODED in text):
+    is_binary = any(chr(control) in text for control in range(9))
+    if is_binary or (stray_line and not encoding and UNDECODED in text):
         advice = f"If it is in another encoding, name that in {option}. " if option else ""
         where = f"{path}, line {stray_line}" if stray_line else path
         raise BadInput(

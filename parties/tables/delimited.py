@@ -101,7 +101,7 @@ def _split_rows(path: Path, lines: list[str], delimiter: str) -> Iterator[Row]:
     line = 1
     try:
         for cells in reader:
-            if any(map(str.strip, cells)):
+            if cells and (cells[0].strip() or any(map(str.strip, cells))):
                 yield Row(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:
