@@ -167,6 +167,8 @@ def declared_seconds(text: str, *patterns: str) -> float:
 
 def _iso_seconds(texts: Sequence[str]) -> Floats:
     seconds = np.full(len(texts), np.nan)
+    if not any(map(ISO_MOMENT.fullmatch, texts[:10])):  # Other text is spared a second pass.
+        return seconds
     is_iso = np.fromiter(map(bool, map(ISO_MOMENT.fullmatch, texts)), np.bool_, len(texts))
     with suppress(ValueError):  # One is impossible, so each must be read on its own.
         moments = np.array(list(compress(texts, is_iso)), "datetime64[us]")
