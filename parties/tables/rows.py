@@ -31,7 +31,6 @@ from parties.tables.table import Cells, Source, Table, Unreadable
 from parties.tables.terms import Terms
 
 SAMPLE_ROWS = 50
-BATCH_ROWS = 128  # A larger batch sets off the garbage collector, which takes a fifth of the time.
 _MOST_RAGGED_ROWS = 10_000
 
 
@@ -70,9 +69,7 @@ def table_of_rows(
         )
     title = [row.cells[0].strip() for row in sample if row.line < header.line]
     header = _fit_header(header, first_rows)
-    ragged: dict[int, Row] = {}
-    rows = _padded(path, header, chain(first_rows, rows), delimiter, ragged)
-    lines, cells = stack_rows(rows)
+    lines, cells, ragged = stack_rows(path, header, chain(first_rows, rows), delimiter)
     headers = [[name.strip() for name in header.cells]] if names is None else []
     extras = find_headers_and_notes(headers[0] if headers else None, lines, cells, title, ragged)
     if faulty := ragged.keys() - {each.row for each in extras}:
@@ -138,30 +135,31 @@ def _fit_header(header: Row, rows: list[Row]) -> Row:
     return header
 
 
-def _padded(
-    path: Path, header: Row, rows: Iterator[Row], delimiter: str, ragged: dict[int, Row]
-) -> Iterator[Row]:
-    """All at the header's width. Those of another, which may be notes, are put in `ragged`."""
+def stack_rows(
+    path: Path, header: Row, rows: Iterator[Row], delimiter: str
+) -> tuple[NDArray[np.int64], Cells, dict[int, Row]]:
+    """Each row's line, and its trimmed cells at the header's width.
+
+    Also gives, by their places, the rows that had another width, which may be notes.
+    """
     width = len(header.cells)
-    for place, row in enumerate(rows):
-        if len(row.cells) == width:
-            yield row
-            continue
-        ragged[place] = row
-        if len(ragged) > _MOST_RAGGED_ROWS:
-            raise wrong_width(path, header, ragged[min(ragged)], delimiter)
-        yield Row(row.line, (row.cells + [""] * width)[:width])
-
-
-def stack_rows(rows: Iterator[Row]) -> tuple[NDArray[np.int64], Cells]:
-    """Each row's line, and its trimmed cells. Batches keep few Python strings alive at a time."""
     lines: list[int] = []
-    blocks = []
-    while batch := list(islice(rows, BATCH_ROWS)):
-        starts, cells = zip(*batch, strict=True)
-        lines += starts
-        blocks.append(np.array(list(map(str.strip, chain.from_iterable(cells))), StringDType()))
-    return np.array(lines, dtype=np.int64), np.concatenate(blocks).reshape(len(lines), -1)
+    ragged: dict[int, Row] = {}
+
+    def fitted() -> Iterator[list[str]]:
+        for row in rows:
+            line, cells = row
+            if len(cells) != width:
+                ragged[len(lines)] = row
+                if len(ragged) > _MOST_RAGGED_ROWS:
+                    raise wrong_width(path, header, ragged[min(ragged)], delimiter)
+                cells = (cells + [""] * width)[:width]
+            lines.append(line)
+            yield cells
+
+    # As a stream, so that few Python strings are alive at a time, and no cell is copied twice.
+    stacked = np.fromiter(map(str.strip, chain.from_iterable(fitted())), StringDType())
+    return np.array(lines, dtype=np.int64), stacked.reshape(len(lines), -1), ragged
 
 
 def wrong_width(path: Path, header: Row, row: Row, delimiter: str) -> BadInput:

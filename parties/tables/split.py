@@ -245,7 +245,7 @@ def _table(
     layout: Layout, header: Row, rows: Iterator[Row], is_held_out: Mask, delimiter: str
 ) -> Table:
     path, terms = layout.path, layout.terms
-    lines, cells = stack_rows(rows)
+    lines, cells, _ = stack_rows(path, header, rows, delimiter)
     names = [name.strip() for name in header.cells] if layout.names is None else None
     extras = find_headers_and_notes(names, lines, cells) or find_summaries(cells)
     if names and count_subheaders(cells[:SAMPLE_ROWS].tolist()):

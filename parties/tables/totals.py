@@ -126,7 +126,7 @@ class _Search:
             texts = [place for place, is_numeric in enumerate(self.is_numeric) if not is_numeric]
             for place in sorted({0, *texts[:_LABEL_COLUMNS]}):
                 column = cells[:, place].tolist()
-                words = {text for text in set(column) if not text.isdecimal()}
+                words = {text for text in set(column) if text.isalpha() or not text.isalnum()}
                 if matching := set(filter(_SUM_LABEL.fullmatch, words)):
                     for row, text in enumerate(column):
                         if text in matching:
@@ -203,6 +203,8 @@ class _Search:
             return "summary"
         if re.search(_NO_NAME, label.text, re.I):
             return "summary" if is_exact else "doubt"
+        if follows_summary:
+            return "doubt"
         if not is_rare:
             return "data"
         is_stale = fit.near_misses and fit.near_misses == fit.misses

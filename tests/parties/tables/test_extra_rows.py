@@ -112,6 +112,7 @@ def test_a_company_called_total_counts_towards_the_total(table_of):
         (HEAD + ROWS + "Total,31,38\n", 8, "totals"),
         (HEAD + ROWS + "Grand Total,1,2\n", 8, "totals"),
         (HEAD + ROWS + "Összesen,30,36\n", 8, "totals"),
+        (HEAD + ROWS + TOTAL + "Total,60,72\n", 9, "totals"),
         (HEAD + ROWS + "Total,,\n", 8, "totals"),
         ("name,n\nShell,1\nBP,2\nTotal,3\n", 4, "totals"),
         ("a,b\n5,7\n7,8\n9,1\n3,6\n2,4\n26,26\n", 7, "totals"),
