@@ -28,15 +28,14 @@ _MARKERS = frozenset(
 _FILLER = re.compile(r"[{(+]?(?:(?:0[-:./) ]{0,2}){8,}|(?:9[-. ]?){9,}|(?:f[-:]?){12,})\}?")
 """A date, phone number or hardware address of one repeated digit."""
 _NOBODY = frozenset(
-    [
-        *("-".join(digit * count for count in (8, 4, 4, 4, 12)) for digit in "0f"),
-        *(
-            hashlib.new(name, usedforsecurity=False).hexdigest()
-            for name in ("md5", "sha1", "sha256")
-        ),
+    ["-".join(digit * count for count in (8, 4, 4, 4, 12)) for digit in "0f"]
+    + [
+        hashlib.new(name, text, usedforsecurity=False).hexdigest()
+        for name in ("md5", "sha1", "sha256")
+        for text in (b"", b"nan", b"None", b"none", b"null", b"NULL")
     ]
 )
-"""The nil and the max UUID, and the hashes of an empty text. No schema makes these an ID."""
+"""The nil and the max UUID, and the hashes of a missing value. No schema makes these an ID."""
 
 _FLOAT = re.compile(r"[0-9](?:[.,][0-9]+[eE]\+?|[eE]\+)[0-9]{1,3}|[0-9]{16,}[.,]0")
 """With a point or a plus, which a hexadecimal ID such as `12e45` lacks."""
@@ -47,13 +46,15 @@ _WHOLE = re.compile(r"\+?([0-9]+)(?:[.,](?:00?|0{4,}))?")
 _SPREADSHEET_DIGITS = 15
 
 
-def read_ids(table: Table, key: Sequence[str], folds: bool = False) -> list[str]:
+def read_ids(table: Table, key: Sequence[str]) -> list[str]:
     """Each row's ID, from the columns of `key`, or "" if any is blank. They may repeat."""
     if len(table) > MAX_IDS:
         raise BadInput(f"{table.path}: more than {MAX_IDS:,} IDs. Use a part of it.")
-    parts = [_read_part(table, name) for name in key]
-    if folds:
-        parts = [[*map(fold_id, part)] for part in parts]
+    return join_parts([_read_part(table, name) for name in key])
+
+
+def join_parts(parts: Sequence[list[str]]) -> list[str]:
+    """Each row's key, from the IDs of its columns."""
     return parts[0] if len(parts) == 1 else [*map(_joined, *parts)]
 
 
@@ -78,6 +79,8 @@ def is_rounded(cell: str) -> bool:
 
 def fold_id(cell: str) -> str:
     """One spelling for all letter cases, and for a whole number as `7`, `007` or `7.0`."""
+    if cell.isascii() and cell[:1].isalpha():  # The usual case, made quick.
+        return cell.lower()
     if whole := _WHOLE.fullmatch(cell):
         return whole[1].lstrip("0") or "0"
     if _FLOAT.fullmatch(cell) and (number := Decimal(cell.replace(",", "."))) == int(number):
@@ -116,7 +119,8 @@ def _read_part(table: Table, name: str) -> list[str]:
     blanks = {cell for cell in cells if is_blank(cell, declared)}
     if declared is None:  # Beside 00000001, 00000000 is where a counter starts.
         blanks -= {each for each in blanks if set(each) == {"0"} and f"{each[:-1]}1" in cells}
-    cells = ["" if cell in blanks else cell for cell in cells]
+    if blanks:
+        cells = ["" if cell in blanks else cell for cell in cells]
     if rounded := next(filter(is_rounded, cells), None) or _cut_short(cells):
         raise BadInput(
             f"{table.path}, line {table.lines[cells.index(rounded)]}: the ID {quote(rounded)} in "

@@ -5,10 +5,18 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from engine import BadInput, Options, warn
-from parties.psi.passes import pass_of
+from parties.psi.passes import Keys, pass_of
 from parties.tables import Table
 from parties.tables.columns import quote, split_names
-from parties.tables.identifiers import Duplicates, first_repeat, name_lines, read_ids, spellings
+from parties.tables.folding import IdColumn, fold_alike
+from parties.tables.identifiers import (
+    Duplicates,
+    first_repeat,
+    join_parts,
+    name_lines,
+    read_ids,
+    spellings,
+)
 from scenarios.common.account import Account
 from scenarios.common.true_links import TrueLinks, rows_named
 
@@ -27,10 +35,6 @@ class Keyed:
     """For each pass, each row's key, or "" if it has none."""
     blank_lines: list[int] = field(default_factory=list)
     """Of the rows that were left out for want of any key."""
-
-    @classmethod
-    def read(cls, table: Table, keys: list[list[str]], folds: bool) -> "Keyed":
-        return cls(table, keys, [read_ids(table, key, folds) for key in keys])
 
     @property
     def ids(self) -> list[str]:
@@ -117,8 +121,9 @@ class KeyOptions(Options):
     Args:
         id: The column that holds the IDs, or several as A,B. Once, or once for each table.
         else_id: Another key, as A,B, for the rows that those before it left unlinked. Repeatable.
-        fold_ids: Letter case does not tell IDs apart, and 7, 007 and 7.0 are one. Default: no, but
-            the run is refused if that would find over a twentieth more.
+        fold_ids: Letter case does not tell IDs apart, nor does the spelling of a date, and 7, 007
+            and 7.0 are one. Default: no, but a run that would find over a twentieth more with it
+            is refused.
     """
 
     id: str | list[str] | None = None
@@ -127,13 +132,17 @@ class KeyOptions(Options):
 
     def read(self, tables: Sequence[Table]) -> tuple[list[Keyed], Account]:
         """Each table with its IDs, and the account of the keys' columns."""
-        keyed = []
-        for table, key in zip(tables, _keys(tables, as_list(self.id)), strict=True):
-            others = [_key_of(table, text, "--else-id") for text in as_list(self.else_id)]
-            keyed.append(Keyed.read(table, [key, *others], bool(self.fold_ids)))
-        keyed = [own.without_blanks() for own in keyed]
+        keys = [_keys(tables, as_list(self.id))]
+        for text in as_list(self.else_id):
+            keys.append([_key_of(table, text, "--else-id") for table in tables])
+        columns = [_read_columns(tables, key) for key in keys]
+        passes = _join(columns, bool(self.fold_ids))
         if self.fold_ids is None:
-            _compare_with_folded(keyed)
+            _compare_with_folded(passes, _join(columns, folds=True))
+        keyed = [
+            Keyed(table, [key[place] for key in keys], passes[place]).without_blanks()
+            for place, table in enumerate(tables)
+        ]
         return keyed, sum((Account.of(own.table, own.columns, "ID") for own in keyed), Account())
 
 
@@ -178,11 +187,32 @@ def _keys(tables: Sequence[Table], texts: list[str]) -> list[list[str]]:
     return keys
 
 
-def _compare_with_folded(keyed: Sequence[Keyed]) -> None:
+def _read_columns(tables: Sequence[Table], key: list[list[str]]) -> list[list[IdColumn]]:
+    """For each part of a key, its column in each table. `key` has each table's names."""
+    return [
+        [
+            IdColumn(table, name, read_ids(table, [name]))
+            for table, name in zip(tables, names, strict=True)
+        ]
+        for names in zip(*key, strict=True)
+    ]
+
+
+def _join(columns_by_pass: list[list[list[IdColumn]]], folds: bool) -> list[list[list[str]]]:
+    """For each table and pass, each row's key."""
+    by_pass = []
+    for parts in columns_by_pass:
+        cells = [fold_alike(part) if folds else [own.cells for own in part] for part in parts]
+        by_pass.append([join_parts(own) for own in zip(*cells, strict=True)])
+    return [list(own) for own in zip(*by_pass, strict=True)]
+
+
+def _compare_with_folded(as_given: Sequence[Keys], as_folded: Sequence[Keys]) -> None:
     """No party could tell this, but the scenario sees every table."""
-    plain = _count_shared(keyed)
-    folded = _count_shared([Keyed.read(own.table, own.keys, folds=True) for own in keyed])
-    cause = "Some IDs differ only in letter case, or as 7, 007 and 7.0 do"
+    if as_folded == as_given:
+        return
+    plain, folded = _count_shared(as_given), _count_shared(as_folded)
+    cause = "Some IDs differ only in letter case, or in how a number or date is spelt"
     advice = f"{cause}: with --fold-ids the parties would share"
     if folded > 1.05 * plain:
         raise BadInput(
@@ -193,8 +223,8 @@ def _compare_with_folded(keyed: Sequence[Keyed]) -> None:
         warn(f"{advice} {folded:,}, not {plain:,}.", public=f"{advice} more.")
 
 
-def _count_shared(keyed: Sequence[Keyed]) -> int:
-    return len(TrueLinks({str(place): own.passes for place, own in enumerate(keyed)}).shared)
+def _count_shared(tables: Sequence[Keys]) -> int:
+    return len(TrueLinks({str(place): own for place, own in enumerate(tables)}).shared)
 
 
 def _key_of(table: Table, text: str, flag: str = "--id") -> list[str]:

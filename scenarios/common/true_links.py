@@ -12,7 +12,7 @@ class TrueLinks:
     """For checks and audits. No party could know this."""
 
     keys: Mapping[str, Keys]
-    """By member, with the leader's first. With one pass, no ID may be blank."""
+    """By member, with the leader's first."""
 
     @property
     def pass_count(self) -> int:
@@ -23,7 +23,7 @@ class TrueLinks:
         """The IDs that each pass finds."""
         if self.pass_count == 1:  # Spares the largest runs a dictionary for each member.
             first, *rest = (ids for (ids,) in self.keys.values())
-            return [set(first).intersection(*rest)]
+            return [set(first).intersection(*rest) - {""}]
         found = []
         linked_rows: list[list[int]] = [[] for _ in self.keys]
         for number in range(self.pass_count):

@@ -6,12 +6,13 @@ import pytest
 from engine import BadInput
 from parties.tables import read_table
 from parties.tables.identifiers import fold_id, is_blank, is_rounded, read_ids
+from scenarios.common.keys import KeyOptions
 
 
 def test_what_stands_for_no_id_is_blank():
     markers = ["", "nan", "NaN", "None", "null", "NULL", "N/A", "n/a", "\\N", "NaT", "-"]
     fillers = ["000-00-0000", "0000-00-00", "(000) 000-0000", "999-99-9999", "FF:FF:FF:FF:FF:FF"]
-    nobody = [str(UUID(int=0)), sha256(b"").hexdigest().upper()]
+    nobody = [str(UUID(int=0)), sha256(b"").hexdigest().upper(), sha256(b"nan").hexdigest()]
 
     assert all(map(is_blank, markers + fillers + nobody))
     assert not any(map(is_blank, ["NA", "Nat", "0", "00000", "999", "nancy", str(UUID(int=1))]))
@@ -41,11 +42,16 @@ def test_folding_joins_the_spellings_of_one_id_and_no_others():
 
 def ids_of(tmp_path, text, *key):
     (file := tmp_path / "t.csv").write_text(text)
-    return read_ids(read_table(file), key, folds=True)
+    return read_ids(read_table(file), key)
 
 
-def test_a_key_is_folded_by_its_parts_and_blank_if_any_is(tmp_path):
-    assert ids_of(tmp_path, "a,b\nX,007\nx,7.0\nx,\nnan,7\n", "a", "b") == ["x,7", "x,7", "", ""]
+def test_a_key_is_blank_if_any_part_is(tmp_path):
+    assert ids_of(tmp_path, "a,b\nX,007\nx,7.0\nx,\nnan,7\n", "a", "b") == [
+        "X,007",
+        "x,7.0",
+        "",
+        "",
+    ]
 
 
 def test_long_numbers_that_all_stop_at_15_digits_are_refused(tmp_path):
@@ -56,5 +62,27 @@ def test_long_numbers_that_all_stop_at_15_digits_are_refused(tmp_path):
 
 
 def test_zeros_are_an_id_where_a_counter_starts_at_them(tmp_path):
-    assert ids_of(tmp_path, "id\n000000000\n000000001\n", "id") == ["0", "1"]
-    assert ids_of(tmp_path, "id\n000000000\n078051120\n", "id") == ["", "78051120"]
+    assert ids_of(tmp_path, "id\n000000000\n000000001\n", "id") == ["000000000", "000000001"]
+    assert ids_of(tmp_path, "id\n000000000\n078051120\n", "id") == ["", "078051120"]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (["1980-01-31", "1975-03-02"], ["31/01/1980", "02/03/1975", "45/45/1975"]),
+        (["19800131", "19750302"], ["1/31/1980", "3/2/1975"]),
+        (["04/01/1980", "02/03/1975"], ["04/01/1980", "02/03/1975", "31/01/1980"]),
+    ],
+)
+def test_a_key_is_folded_by_its_parts_and_dates_too(tmp_path, one, other):
+    tables = []
+    for name, days in (("Ann", one), ("ANN", other)):
+        file = tmp_path / f"{len(tables)}.csv"
+        file.write_text("\n".join(["name,born", *(f"{name},{day}" for day in days)]))
+        tables.append(read_table(file))
+
+    (first, second), _ = KeyOptions("name,born", fold_ids=True).read(tables)
+
+    assert first.ids == second.ids[:2]
+    with pytest.raises(BadInput, match="would share 2, not 0"):
+        KeyOptions("name,born").read(tables)
