@@ -69,7 +69,7 @@ def test_a_command_ends_as_it_did_with_the_same_defaults_and_keys(
     assert old.keys() - new.keys() <= breaks.OPTIONS
     for option in old["options"].keys() - breaks.OPTIONS:
         assert option in new["options"]
-        if f"--{option}" not in run.words:
+        if "--" + option.replace("_", "-") not in run.words:
             default = breaks.NEW_DEFAULTS.get(option, old["options"][option])
             assert new["options"][option] == default, option
     assert key_paths(old["result"]) - key_paths(new["result"]) == set()
