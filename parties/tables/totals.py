@@ -71,19 +71,20 @@ class Fit:
     addends: int = 0
     """How many numbers other than zero went into the hits."""
     is_copy: bool = True
-    """Whether each hit is only one other number again, as in any column that is constant."""
+    """Whether no hit is above all its addends. Any row may copy another, or equal a mixed sum."""
 
-    def hit(self, addends: int) -> None:
+    def hit(self, addends: int, towers: bool = True) -> None:
         self.hits += 1
-        self.addends += addends
-        self.is_copy &= addends < 2
+        self.addends += addends if towers else min(addends, 2)
+        self.is_copy &= addends < 2 or not towers
 
 
 def find_totals(cells: Cells) -> dict[int, Verdict]:
     """The rows that are summaries, and those that may be."""
     if len(cells) < 2:
         return {}
-    return _Search(cells).verdicts()
+    with np.errstate(all="ignore"):  # A sum that overflows just matches nothing.
+        return _Search(cells).verdicts()
 
 
 class _Search:
@@ -92,11 +93,16 @@ class _Search:
         self.sample = cells[:: max(1, len(cells) // _SAMPLE_ROWS)].T.tolist()
         self.is_numeric = [*map(_is_numeric, self.sample)]
         self.labels = self._find_labels()
-        self.labelled = sorted(self.labels)
         self.footer = len(cells)
         """Where the labelled rows at the end start."""
         while self.footer - 1 in self.labels and len(cells) - self.footer < _END_ROWS:
             self.footer -= 1
+        self.labels = {
+            row: label
+            for row, label in self.labels.items()
+            if not (0 < row < self.footer and label.text and _statistic(label.text))
+        }
+        self.labelled = sorted(self.labels)
         self.found: dict[int, Verdict] = {}
         self._readings: dict[int, list[tuple[str, Floats]]] = {}
 
@@ -152,13 +158,13 @@ class _Search:
                 adding_up.append(row)
             if len(fits) - len(adding_up) > max(_MOST_MISSES, len(adding_up)):
                 break
-        addends = sum(fits[row].addends for row in adding_up)
+        addends = sum(fits[row].addends for row in adding_up if not fits[row].is_copy)
         is_repeated = len(adding_up) > 1 or self.last in self.labels
-        are_copies = all(fits[row].is_copy for row in adding_up)
-        if is_repeated and 2 * len(adding_up) > len(fits) and not are_copies:
-            verdict: Verdict = "summary" if addends >= _LIKELY else "doubt"
+        is_expected = self.last in self.labels or all(self.labels[row].text for row in fits)
+        least = _LIKELY if is_expected and len(adding_up) == len(fits) else _CERTAIN
+        if is_repeated and 2 * len(adding_up) > len(fits) and addends >= least:
             self.found.update(dict.fromkeys(fits, "doubt"))
-            self.found.update(dict.fromkeys(adding_up, verdict))
+            self.found.update(dict.fromkeys(adding_up, "summary"))
             return
         for row, fit in fits.items():
             if re.search(_NO_NAME, self.labels[row].text, re.I) or (
@@ -176,26 +182,28 @@ class _Search:
         fit = self._best_fit(row, spans)
         if has_own_text:
             return "doubt" if is_sum and fit.addends >= _CERTAIN else "data"
+        is_rare = self._is_label_rare(row)
+        is_proven = (is_sum or not label.text) and fit.addends >= _CERTAIN
+        if not (is_rare or is_proven or self.found or re.search(_NO_NAME, label.text, re.I)):
+            return "data"  # Its label is one of the column's values.
         is_exact = fit.hits > 0 and not fit.misses
         follows_summary = self.found.get(row - 1) == "summary"
         if is_exact and (follows_summary or (self.found and not _statistic(label.text))):
             return "summary"
         if not label.text:
-            if is_exact and not fit.is_copy:
+            if is_exact and (fit.addends > _LIKELY or not fit.is_copy):
                 return "summary" if fit.addends >= _CERTAIN else "doubt"
             return "doubt" if fit.addends >= _CERTAIN else "data"
-        if label.place == 0 and self.is_numeric[0] and self._is_only_word(row):
+        if label.place == 0 and is_rare and self._are_ids_numbers():
             return "summary" if is_exact or not fit.misses else "doubt"
         if not is_sum:
             # Max may well be the oldest, and Average is a grade.
-            footer = (self.labels[each].text for each in range(self.footer, len(self.cells)))
-            is_meant = (
-                re.match(_MEAN, label.text, re.I) or len({*map(_statistic, footer)} - {None}) > 1
-            )
-            if is_exact and is_meant and self._is_label_rare(row):
+            footer = range(self.footer, len(self.cells))
+            statistics = {_statistic(self.labels[each].text) for each in footer} - {None}
+            is_meant = re.match(_MEAN, label.text, re.I) or len(statistics) > 1
+            if is_exact and is_meant and all(map(self._is_label_rare, [row, *footer])):
                 return "summary" if fit.addends >= _CERTAIN else "doubt"
             return "doubt" if follows_summary and row > 1 else "data"
-        is_rare = self._is_label_rare(row)
         if (
             fit.addends >= (_LIKELY if is_exact and is_rare else _CERTAIN)
             and fit.hits >= fit.misses
@@ -209,7 +217,7 @@ class _Search:
             return "data"
         is_stale = fit.near_misses and fit.near_misses == fit.misses
         is_bare = not fit.misses and " " not in label.text and self._lacks_what_others_have(row)
-        is_close = fit.addends >= (2 if is_exact else _LIKELY)
+        is_close = is_exact or fit.addends >= _LIKELY
         return "doubt" if is_stale or is_bare or is_close else "data"
 
     def _judge_unlabelled(self, row: int) -> Verdict:
@@ -295,8 +303,7 @@ class _Search:
             if abs(total - shown) <= rounding * (
                 1 if are_whole or not decimals else 1 + addends**0.5
             ):
-                # Where signs cancel, any row may happen to equal the sum.
-                fit.hit(addends if towers else min(addends, 2))
+                fit.hit(addends, bool(towers))
                 return
             if fit.hits and row in self.labels and abs(values.mean() - shown) <= rounding / 2:
                 return
@@ -317,11 +324,10 @@ class _Search:
             for place, text in enumerate(self.cells[row].tolist())
         )
 
-    def _is_only_word(self, row: int) -> bool:
-        """Whether the label stands in a column of numbers, such as IDs."""
-        others = self.sample[self.labels[row].place]
-        return self._is_label_rare(row) and all(
-            _NUMBER.fullmatch(text) or _LABEL.fullmatch(text) or not text for text in others
+    def _are_ids_numbers(self) -> bool:
+        """If so, a word in the first column is no one's ID."""
+        return self.is_numeric[0] and all(
+            _NUMBER.fullmatch(text) or _LABEL.fullmatch(text) or not text for text in self.sample[0]
         )
 
     def _is_label_rare(self, row: int) -> bool:

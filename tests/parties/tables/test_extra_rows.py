@@ -91,6 +91,8 @@ KEPT = {
     "a lettered ID": "id,name\nX17,ann\n1,bob\n2,cy\n3,di\n",
     "blank IDs among equal rows": "id,n,m\na,3,3\n,3,3\nb,3,3\n,3,3\n",
     "a status": "status,n\nOpen,1\nClosed,2\nExported by Bob,5\n",
+    "small values in a category": "k,a,b\nTotal,1,1\nAverage,1,1\nPartial,0,1\nAverage,1,1\n",
+    "blank IDs that add up by chance": "id,n\na,1\nb,1\n,2\nc,1\nd,2\n,3\ne,4\n,1\nf,2\n",
     "remarks": "text,n\nNote: call,\nhello,1\nNote: again,\n",
 }
 
