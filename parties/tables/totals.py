@@ -217,7 +217,7 @@ class _Search:
             return "data"
         is_stale = fit.near_misses and fit.near_misses == fit.misses
         is_bare = not fit.misses and " " not in label.text and self._lacks_what_others_have(row)
-        is_close = is_exact or fit.addends >= _LIKELY
+        is_close = fit.addends >= (2 if is_exact else _LIKELY) or (is_exact and row == self.last)
         return "doubt" if is_stale or is_bare or is_close else "data"
 
     def _judge_unlabelled(self, row: int) -> Verdict:

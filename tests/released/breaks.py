@@ -10,7 +10,11 @@ async def _gather(who, topic, timeout_s=None, until_s=None, first=None, *, type=
     """Its first parameter could also be called `role`."""
 
 
-SIGNATURES = {"Party.gather": _gather}
+def _read_table(path, *, schema=None, categorical=(), ignore=(), header=None, encoding=None):
+    """`header` was True, which took a first row for names even if it could be data."""
+
+
+SIGNATURES = {"Party.gather": _gather, "parties.tables.read_table": _read_table}
 """What these must still take, in place of all that they took."""
 
 FLAGS = {f"--{prefix}{name}" for name in OPTIONS for prefix in ("", "no-")}
@@ -23,6 +27,7 @@ NEW_DEFAULTS = {
     "wait_s": None,
     "audit": None,
     "fold_ids": None,
+    "header": None,
 }
 """Where an option's default changed, what it is today."""
 
