@@ -1,69 +1,71 @@
-"""A user's file as text: in the encoding that is named or that it opens with, or else UTF-8.
-
-Bytes that are not UTF-8 are read as Windows-1252, where they stand. Nothing is guessed from the
-file as a whole, so no stray byte changes how another cell or sentence is read.
-"""
+"""A user's file as text: in the encoding that is named, or else the one that chardet finds."""
 
 import codecs
 import gzip
-import json
 import re
 import zlib
 from pathlib import Path
 from typing import NamedTuple
+
+import chardet
 
 from engine import BadInput, warn
 
 MAX_BYTES = 4 << 30
 UNDECODED = "\ufffd"
 _KEPT_BYTE = re.compile("[\udc80-\udcff]")
-# The words after such a byte go with it, or the end of „Fuß“ would pass for UTF-8. They stop at
-# punctuation, and at the bytes with which UTF-8 starts punctuation and Western letters.
-_WORDS = re.compile(rb"[\w '\x80-\xc1\xc4-\xe1\xe4-\xee]*")
-
-
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    words = _WORDS.match(error.object, error.end)
-    end = words.end() if words else error.end
-    return error.object[error.start : end].decode("cp1252", "replace"), end
-
-
-codecs.register_error("partysim.cp1252", _as_windows_1252)
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 
 
 class Decoded(NamedTuple):
     text: str
-    stray_line: int
-    """The first line with a byte that does not fit the encoding, or 0.
-
-    If the encoding was named, `UNDECODED` stands for such bytes.
-    """
+    """With a line feed at each line's end, and `UNDECODED` for a byte outside a named encoding."""
+    is_windows_1252: bool
+    """Whether it was taken for that, with no encoding named."""
 
 
 def read_text(path: Path, kind: str) -> str:
     """`kind` is what a save dialogue calls such a file."""
-    text, stray_line = decode_file(path, kind)
-    if stray_line:
+    text, is_windows_1252 = decode_file(path, kind)
+    if is_windows_1252:
         warn(
-            f"{path} has bytes that are not valid UTF-8, first on line {stray_line}, and those "
-            "were read as Windows-1252. If it is in another encoding, save it as UTF-8."
+            f"{path} is not valid UTF-8, so it was read as Windows-1252. "
+            "If it is in another encoding, save it as UTF-8."
         )
     return text
 
 
 def decode_file(path: Path, kind: str, encoding: str | None = None, option: str = "") -> Decoded:
-    """Every line ends in a line feed. `option` is where the user can name an `encoding`, if any."""
-    text, stray_line = _decode(_read_bytes(path), encoding, option)
+    """`option` is where the user can name an `encoding`, if anywhere."""
+    content = _read_bytes(path)
+    codec = encoding or _detect(content)
+    text = _decode(content, codec, option)
+    advice = f"If it is in another encoding, name that in {option}. " if option else ""
     is_binary = any(chr(control) in text for control in range(9))
-    if is_binary or (stray_line and not encoding and UNDECODED in text):
-        advice = f"If it is in another encoding, name that in {option}. " if option else ""
-        where = f"{path}, line {stray_line}" if stray_line else path
+    has_lost_bytes = UNDECODED in text and UNDECODED.encode() not in content
+    if is_binary or (has_lost_bytes and not encoding):
         raise BadInput(
-            f"{where}: this is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. {advice}"
+            f"{path}: this is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. {advice}"
             f'If it is a workbook, a document or an archive, save it as "{kind} UTF-8".'
         )
-    return Decoded(text.replace("\r\n", "\n").replace("\r", "\n"), stray_line)
+    is_windows_1252 = not encoding and codec == "cp1252" and not content.isascii()
+    if is_windows_1252:
+        _refuse_lines_of_utf_8(path, content, option)
+    return Decoded(text.replace("\r\n", "\n").replace("\r", "\n"), is_windows_1252)
+
+
+def _refuse_lines_of_utf_8(path: Path, content: bytes, option: str) -> None:
+    """One stray byte would otherwise garble the letters of every other line."""
+    first_lines: dict[bool, int] = {}
+    for number, line in enumerate(content.splitlines(), 1):
+        if not line.isascii():
+            first_lines.setdefault(is_utf_8(line.decode("utf-8", "surrogateescape")), number)
+    if len(first_lines) > 1:
+        cure = f"name utf-8 or cp1252 in {option}" if option else "save the file as UTF-8"
+        raise BadInput(
+            f"{path}: line {first_lines[False]} is not UTF-8, but line {first_lines[True]} is. "
+            f"Correct line {first_lines[False]}, or {cure}."
+        )
 
 
 def decode_lines(path: Path, encoding: str | None, option: str) -> list[str]:
@@ -74,14 +76,14 @@ def decode_lines(path: Path, encoding: str | None, option: str) -> list[str]:
     """
     content = _read_bytes(path)
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
-        encoding = encoding or json.detect_encoding(content)
+        encoding = encoding or _detect(content)
     if not encoding:
         text = content.decode("utf-8-sig", "surrogateescape")
-    elif _decode(b"a\n", encoding, option).text == "a\n":
-        text = "\n".join(_decode(line, encoding, option).text for line in content.split(b"\n"))
+    elif _decode(b"a\n", encoding, option) == "a\n":
+        text = "\n".join(_decode(line, encoding, option) for line in content.split(b"\n"))
     else:
-        text, stray_line = _decode(content, encoding, option)
-        if stray_line:  # One lost byte would shift all the letters after it.
+        text = _decode(content, encoding, option)
+        if UNDECODED in text:  # One lost byte would shift all the letters after it.
             raise BadInput(
                 f"{path}: some bytes are not {encoding}. Name the file's real encoding in "
                 f"{option}, or save it as UTF-8."
@@ -99,27 +101,27 @@ def is_utf_8(text: str) -> bool:
 
 def decode_again(text: str, only_utf_8: bool = False) -> str:
     """A part of what `decode_lines` gave, with `UNDECODED` for a byte that does not fit."""
-    errors = "replace" if only_utf_8 else "partysim.cp1252"
-    return text.encode("utf-8", "surrogateescape").decode("utf-8", errors)
+    encoding = "utf-8" if only_utf_8 or is_utf_8(text) else "cp1252"
+    return text.encode("utf-8", "surrogateescape").decode(encoding, "replace")
 
 
-def _decode(content: bytes, encoding: str | None, option: str) -> Decoded:
-    codec = encoding or json.detect_encoding(content)  # Tells UTF-8, UTF-16 and UTF-32 apart.
+def _detect(content: bytes) -> str:
+    found = chardet.detect(
+        content, max_bytes=MAX_BYTES, include_encodings=_ENCODINGS, compat_names=False
+    )
+    return found["encoding"] or "utf-8"
+
+
+def _decode(content: bytes, encoding: str, option: str) -> str:
     try:
-        try:
-            text, stray_line = content.decode(codec), 0
-        except UnicodeDecodeError as error:
-            is_unnamed_utf_8 = not encoding and error.encoding == "utf-8"
-            text = content.decode(codec, "partysim.cp1252" if is_unnamed_utf_8 else "replace")
-            stray_line = len(error.object[: error.start + 1].splitlines())
-        if encoding:
-            text.encode()  # A few codecs, such as utf-7, can give what is not text.
+        text = content.decode(encoding, "replace")
+        text.encode()  # A few codecs, such as utf-7, can give what is not text.
     except (LookupError, ValueError):
         raise BadInput(
             f'{option} is "{encoding}": no such encoding of text. '
             "Some usual ones are utf-8, utf-16, cp1250, cp1252, shift_jis and gbk."
         ) from None
-    return Decoded(text.removeprefix("\ufeff"), stray_line)
+    return text.removeprefix("\ufeff")
 
 
 def _read_bytes(path: Path) -> bytes:

@@ -22,15 +22,16 @@ def read_delimited(
     path: Path, names: list[str] | None, encoding: str | None, terms: Terms
 ) -> Table:
     """`names` is as for `table_of_rows`."""
-    text, stray_line = decode_file(path, "CSV", encoding, terms.encoding)
+    text, is_windows_1252 = decode_file(path, "CSV", encoding, terms.encoding)
     lines = [line + "\n" for line in text.split("\n")]
-    if stray_line and not encoding:
-        _refuse_mixed_encodings(path, text, stray_line, terms)
-        warn_of_windows_1252(path, stray_line, lines[stray_line - 1], terms)
+    if is_windows_1252:
+        place = next(place for place, line in enumerate(lines) if not line.isascii())
+        warn_of_windows_1252(path, place + 1, lines[place], terms)
+    has_lost_bytes = bool(encoding) and UNDECODED in text
     del text
     delimiter = take_declared_delimiter(lines) or detect_delimiter(lines)
     table = table_of_rows(path, _split_rows(path, lines, delimiter), names, delimiter, terms)
-    if stray_line and encoding:
+    if has_lost_bytes:
         table.refuse_cells_with(
             UNDECODED,
             f"has a byte that is not {encoding}. Correct it, name the file's real encoding in "
@@ -46,19 +47,6 @@ def take_declared_delimiter(lines: list[str]) -> str:
         return ""
     lines[0] = "\n"
     return declared[1]
-
-
-def _refuse_mixed_encodings(path: Path, text: str, stray_line: int, terms: Terms) -> None:
-    """Beside bytes that are not UTF-8, other letters than Western ones may be so by chance."""
-    try:
-        text.encode("cp1252")
-    except UnicodeEncodeError as error:
-        line = text.count("\n", 0, error.start) + 1
-        raise BadInput(
-            f"{path}: line {stray_line} is not UTF-8, but line {line} could be, with "
-            f"{quote(text[error.start])}. Name the file's encoding, such as utf-8 or cp1252, in "
-            f"{terms.encoding}."
-        ) from None
 
 
 def warn_of_windows_1252(path: Path, number: int, line: str, terms: Terms) -> None:

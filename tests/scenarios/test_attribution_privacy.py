@@ -131,7 +131,8 @@ def test_an_odd_impression_is_read_and_changes_nothing_else(release, row):
 
 def test_a_stray_byte_cannot_rename_a_site(release):
     log = (HEADER + OTHERS["seconds"]).encode()
-    assert release(log + b"\xe9;5;a.example;impression;0;;\n")[0] == release(log)[0]
+    with pytest.raises(BadInput, match="--encoding"):
+        release(log + b"\xe9;5;a.example;impression;0;;\n")
 
 
 def log_of(*events):

@@ -68,10 +68,9 @@ def test_another_secret_changes_no_more_passages_than_are_counted(pattern, most)
 
 
 def test_a_stray_byte_changes_how_no_other_passage_is_read(tmp_path):
-    (tmp_path / "text").write_bytes("Un café. ".encode() + b"Troms\xf8.\n")
-    assert read_corpus(tmp_path / "text") == "Un café. Tromsø.\n"
-    (tmp_path / "text").write_bytes(b"Troms\xf8" + "。東京”\n".encode())
-    assert read_corpus(tmp_path / "text") == "Tromsø。東京”\n"
+    (tmp_path / "text").write_bytes("Un café.\n".encode() + b"Troms\xf8.\n")
+    with pytest.raises(BadInput, match="line 2 is not UTF-8, but line 1 is"):
+        read_corpus(tmp_path / "text")
 
 
 @pytest.mark.slow

@@ -76,17 +76,17 @@ def test_a_stray_byte_changes_no_other_cell(table_of, stray, row):
     towns, notes = ["köln", "münchen", "l’été"], [b"caf"] * 3
     notes[row] += bytes([stray])
     rows = (b"%s,%s\n" % (note, town.encode()) for note, town in zip(notes, towns, strict=True))
-    table = table_of(b"note,id\n" + b"".join(rows))
-    assert table.text("id").tolist() == towns
-    assert table.text("note")[row] == notes[row].decode("cp1252").strip()
+    with pytest.raises(BadInput, match=rf"line {row + 2} is not UTF-8, but line . is.*encoding="):
+        table_of(b"note,id\n" + b"".join(rows))
 
 
-@pytest.mark.parametrize(
-    "content", ["a\nZürich\nCAFÉ’S\n".encode("cp1252"), b"a\ncaf\xe9\n" + "Łódź\n".encode()]
-)
-def test_text_that_reads_in_two_ways_is_refused(table_of, content):
-    with pytest.raises(BadInput, match=r"line 2 is not UTF-8, but line 3 could be.*encoding="):
-        table_of(content)
+def test_the_only_accent_may_be_far_down(table_of):
+    content = ("a\n" + "plain text\n" * 30_000 + "köln\n").encode("cp1252")
+    assert table_of(content).text("a")[-1] == "köln"
+
+
+def test_control_characters_do_not_hide_utf_8(table_of):
+    assert table_of("a\n\x1b[2J\nköln\n").text("a").tolist() == ["\x1b[2J", "köln"]
 
 
 def test_a_single_column(table_of):
