@@ -20,7 +20,7 @@ from parties.crypto.ot_extension import hash_rows
 from parties.psi.intersection import PROTOCOLS, agree_keys
 from parties.psi.items import are_zero, hash_ids, zero_shares
 from parties.psi.linkage import Linkage
-from parties.psi.passes import Keys, link_rows, offered
+from parties.psi.passes import Keys, reach_last_pass
 
 Named = dict[str, NDArray[np.bool_]]
 """For each other party, which IDs of the dictionary it is found to hold."""
@@ -108,12 +108,8 @@ def _read_corrections(view: View, items: Words, linkage: Linkage) -> NDArray[np.
 
 async def _open_last_hints(me: Party, own: Keys, items: Words, linkage: Linkage) -> Named:
     """The earlier passes are played as they were, since they draw on the same randomness."""
-    *earlier, last = own
-    linked = await link_rows(me, earlier[0], earlier[1:], linkage) if earlier else {}
-    if (agreed := linkage.for_pass(len(earlier), len(linked))) is None:
-        return {}
-    ids = list(offered(last, len(earlier), linked.values()))
-    return await _open_hints(me, hash_ids(ids), items, agreed)
+    ids, agreed = await reach_last_pass(me, own, linkage)
+    return await _open_hints(me, hash_ids(ids), items, agreed) if agreed else {}
 
 
 async def _open_hints(me: Party, own: Words, items: Words, linkage: Linkage) -> Named:

@@ -10,6 +10,7 @@ from engine import Party, View
 from parties.psi.intersection import PROTOCOLS, share_zero
 from parties.psi.items import hash_ids
 from parties.psi.linkage import Linkage
+from parties.psi.passes import Keys, reach_last_pass
 from parties.psi.probing import are_held, probe
 
 
@@ -23,28 +24,34 @@ class Tested(NamedTuple):
 async def try_guesses(
     me: Party,
     views: Mapping[str, View],
-    ids: Sequence[str],
+    keys: Keys,
     linkage: Linkage,
-    guesses: Sequence[str],
-) -> Tested | None:
-    """None if the leader, whose view and IDs these are, did not cheat so."""
+    guesses: Sequence[Sequence[str]],
+) -> dict[int, Tested]:
+    """By each pass in which the leader, whose view and keys these are, cheated so."""
     (view,) = views.values()
-    tested: Tested | None = view.replay(_probe_again, ids=ids, linkage=linkage, guesses=guesses)
-    return tested
+    by_pass = (
+        view.replay(_probe_again, keys=keys[:count], linkage=linkage, guesses=own)
+        for count, own in enumerate(guesses, 1)
+    )
+    return {number: tested for number, tested in enumerate(by_pass) if tested}
 
 
 async def _probe_again(
-    me: Party, ids: Sequence[str], linkage: Linkage, guesses: Sequence[str]
+    me: Party, keys: Keys, linkage: Linkage, guesses: Sequence[str]
 ) -> Tested | None:
     if not me.cheats("probe"):
         return None
+    ids, agreed = await reach_last_pass(me, keys, linkage)
+    if agreed is None:
+        return None
     items = hash_ids([*ids, *guesses])
     own, guessed = slice(len(ids)), slice(len(ids), None)
-    shares = await share_zero(me, items, linkage)
-    _, victims = await probe(me, items[own], shares[own], linkage, PROTOCOLS[linkage.security])
+    shares = await share_zero(me, items, agreed)
+    _, victims = await probe(me, items[own], shares[own], agreed, PROTOCOLS[agreed.security])
     theirs = [victim.share(items[guessed], victim.secret) for victim in victims]
     return Tested(
-        are_held(theirs, shares[guessed], linkage)[0],
+        are_held(theirs, shares[guessed], agreed)[0],
         sum(victim.known_bits for victim in victims),
         sum(64 * victim.errors.shape[1] for victim in victims),
     )

@@ -32,6 +32,16 @@ async def link_rows(
     return dict(sorted(linked.items()))
 
 
+async def reach_last_pass(
+    me: Party, keys: Keys, linkage: Linkage
+) -> tuple[list[str], Linkage | None]:
+    """Plays all passes but the last. Returns its IDs, and its terms unless no row is left."""
+    *earlier, last = keys
+    linked = await link_rows(me, earlier[0], earlier[1:], linkage) if earlier else {}
+    ids = list(offered(last, len(earlier), linked.values()))
+    return ids, linkage.for_pass(len(earlier), len(linked))
+
+
 def offered(keys: Sequence[str], number: int, linked_rows: Iterable[int] = ()) -> dict[str, int]:
     """The IDs that a member brings to a pass, with their rows.
 

@@ -13,7 +13,7 @@ from parties.vertical.features import Features, encoder_for
 from parties.vertical.network import MakeSegment, Matrix, Segment, output_width
 from parties.vertical.noise import add_noise
 from parties.vertical.plan import Rows, prediction_batches
-from parties.vertical.receiving import receive_gradient, receive_plan
+from parties.vertical.receiving import digest_of, receive_gradient, receive_plan
 from parties.weights import Weights
 
 
@@ -71,6 +71,8 @@ async def predicting_owner(
     with me.phase("predict"):
         if me.name == linkage.members[0]:
             await me.send("scientist", "shared IDs", list(shared))
+        else:
+            await me.send("scientist", "shared IDs digest", digest_of(shared))
         inputs = Encoder(encodings).inputs(features.take(np.fromiter(shared.values(), np.intp)))
         segment = make_segment(inputs.shape[1], me.rng)
         segment.load(weights)

@@ -1,6 +1,7 @@
 """Receives each message of training and prediction, in the form that it must have."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from hashlib import sha256
 from itertools import pairwise
 from typing import Any
 
@@ -8,6 +9,8 @@ import numpy as np
 
 from engine import Abort, Party
 from parties.payloads import Form, array_of, check, has_shape, receive
+from parties.psi.forms import HASH
+from parties.psi.items import hash_ids
 from parties.psi.linkage import LEADER_TIMEOUT_S, MEMBER_TIMEOUT_S
 from parties.vertical.network import Matrix
 from parties.vertical.plan import MAX_EPOCHS, Plan
@@ -50,8 +53,19 @@ async def receive_gradient(me: Party, topic: str, rows: int, width: int) -> Matr
     return gradient
 
 
-async def receive_shared_ids(me: Party, leader: str) -> list[str]:
-    return await receive(me, leader, "shared IDs", _IDS, 2 * LEADER_TIMEOUT_S)
+async def receive_shared_ids(me: Party, owners: Sequence[str]) -> list[str]:
+    """The leader's list, which the other owners confirm: it says whose their rows are too."""
+    leader, *others = owners
+    shared = await receive(me, leader, "shared IDs", _IDS, 2 * LEADER_TIMEOUT_S)
+    digest = digest_of(shared)
+    for other in others:
+        if await receive(me, other, "shared IDs digest", HASH, MEMBER_TIMEOUT_S) != digest:
+            raise Abort(f"{other} says that it linked other rows than those that {leader} listed")
+    return shared
+
+
+def digest_of(shared: Iterable[str]) -> bytes:
+    return sha256(hash_ids(list(shared)).tobytes()).digest()
 
 
 async def _gather(me: Party, owners: Sequence[str], topic: str) -> dict[str, Any]:

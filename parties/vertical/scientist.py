@@ -83,7 +83,7 @@ async def predicting_scientist(
     me: Party, widths: Mapping[str, int], head: Head
 ) -> tuple[list[str], Matrix]:
     """The IDs that all owners share, and the head's outputs for each."""
-    shared = await receive_shared_ids(me, next(iter(widths)))
+    shared = await receive_shared_ids(me, list(widths))
     _require_some(shared)
     with me.phase("predict"):
         return shared, await _predict(me, widths, "new rows", head, np.arange(len(shared)))

@@ -23,8 +23,8 @@ class LinkageOptions(Options):
             comparison.
         security: With passive, the intersection is a little cheaper, and a party who cheats in it
             can read another's IDs.
-        max_ids: The most IDs that a party may bring. Every set is padded to this size. Default:
-            each party's own size, rounded up by at most a quarter.
+        max_ids: The most IDs that a party may bring for each key. Every set is padded to this size.
+            Default: each party's own size, rounded up by at most a quarter.
     """
 
     linkage: LinkageKind = "multiparty"

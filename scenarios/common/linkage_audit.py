@@ -17,7 +17,7 @@ from parties.psi.linkage import Linkage
 from parties.psi.passes import offered
 from scenarios.common.audit_scores import Score, auc_estimate, exact_estimate
 from scenarios.common.auditing import check_claim
-from scenarios.common.true_links import TrueLinks
+from scenarios.common.true_links import TrueLinks, rows_named
 
 HOLDERS = "tell who holds an unshared ID"
 ANY_ID = "learn any unshared ID of another's"
@@ -144,29 +144,35 @@ class LinkageAudit:
         return Score(ANY_ID, name, "success", exact_estimate(has_learnt), 0.0)
 
     def _probing(self, script: Script, leader: str) -> list[Score]:
-        """No scores unless the leader played `probe`. The first pass shows what that gains."""
-        ids = list(offered(self.truth.keys[leader][0], 0))
-        guesses, is_held = self._guesses()
-        inputs = {"ids": ids, "linkage": self.linkage, "guesses": guesses}
-        tested: Tested | None = script.audit(
+        """No scores unless the leader played `probe`. Each pass has its own keys to give away."""
+        guesses, is_held = zip(*map(self._guesses, range(self.truth.pass_count)), strict=True)
+        inputs = {"keys": self.truth.keys[leader], "linkage": self.linkage, "guesses": guesses}
+        tested: dict[int, Tested] = script.audit(
             f"{self.auditors}-offline", try_guesses, [leader], **inputs
         )
-        if tested is None:
+        if not tested:
             return []
+        known_bits = sum(each.known_bits for each in tested.values())
+        key_bits = sum(each.key_bits for each in tested.values())
         # Each bit comes from one shared ID, so the exact number would count people.
-        of_keys = f"of the {tested.key_bits:,} bits of the others' keys."
+        of_keys = f"of the {key_bits:,} bits of the others' keys."
         warn(
-            f"{leader} learnt {tested.known_bits:,} {of_keys}",
-            public=f"{leader} learnt {roughly(tested.known_bits)} {of_keys}",
+            f"{leader} learnt {known_bits:,} {of_keys}",
+            public=f"{leader} learnt {roughly(known_bits)} {of_keys}",
         )
+        estimates = [auc_estimate(is_held[number], own.is_held) for number, own in tested.items()]
+        best = max(filter(None, estimates), key=lambda each: each.value, default=None)
         return [
-            Score(OFFLINE, leader, "AUC", auc_estimate(is_held, tested.is_held), 0.5),
-            Score(ANY_KEY_BIT, leader, "success", exact_estimate(tested.known_bits > 0), 0.0),
+            Score(OFFLINE, leader, "AUC", best, 0.5, best_of=len(tested)),
+            Score(ANY_KEY_BIT, leader, "success", exact_estimate(known_bits > 0), 0.0),
         ]
 
-    def _guesses(self) -> tuple[list[str], list[bool]]:
+    def _guesses(self, number: int) -> tuple[list[str], list[bool]]:
         """The second party's IDs that the leader lacks, and as many of nobody's, with the truth."""
-        leader, second, *rest = (offered(own[0], 0) for own in self.truth.keys.values())
+        leader, second, *rest = (
+            offered(own[number], number, rows_named(own[:number], self.truth.shared).values())
+            for own in self.truth.keys.values()
+        )
         real = list(islice((each for each in second if each not in leader), _MOST_GUESSES))
         needed = [] if self.linkage.kind == "pairwise" else rest
         is_held = [all(each in own for own in needed) for each in real]

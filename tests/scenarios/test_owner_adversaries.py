@@ -17,7 +17,11 @@ TOPICS = {
     },
     "pairwise": {"owner-0": ["psi corrections", "psi result"], "owner-1": ["psi hint"]},
     "vertical": {"scientist": ["plan", "gradient 0.0"], "owner-1": ACTIVATIONS},
-    "load": {"owner-0": ["shared IDs"], "owner-1": ["new rows from 0"], "scientist": []},
+    "load": {
+        "owner-0": ["shared IDs"],
+        "owner-1": ["shared IDs digest", "new rows from 0"],
+        "scientist": [],
+    },
     "canary": {
         "owner-0": ["text", "secret"],
         "scientist": ["query 1", "query 2"],
