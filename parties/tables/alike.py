@@ -20,7 +20,13 @@ from parties.tables.centuries import last_year_beside
 from parties.tables.columns import MISSING, Column, Stray, quote
 from parties.tables.dates import date_order, plain_dates, read_dates, spelt_dates
 from parties.tables.kinds import Kind, Notation, read_quantities, unit_of, units_clash
-from parties.tables.mixed import as_objects, blank_markers, keep_codes_apart
+from parties.tables.mixed import (
+    as_objects,
+    blank_markers,
+    has_twin_codes,
+    keep_codes_apart,
+    truth_words,
+)
 from parties.tables.numbers import decimal_mark
 from parties.tables.precision import without_rounding
 from parties.tables.table import Table
@@ -58,7 +64,9 @@ def read_alike(tables: Sequence[Table], name: str) -> list[Comparable]:
         ]
     )
     kinds = {each.kind for each in readings}
-    are_plain = not any(
+    is_declared = any(table.declared_kind(name) for table in tables)
+    are_codes = kinds == {"number"} and not is_declared and any(map(has_twin_codes, columns))
+    are_plain = not are_codes and not any(
         each.has_strays or (abs(each.quantities) >= 2**53).any() for each in readings
     )
     if kinds in ({"number"}, {"date"}) and are_plain:
@@ -67,6 +75,7 @@ def read_alike(tables: Sequence[Table], name: str) -> list[Comparable]:
 
     # Among quantities, every way to write a missing value is one.
     blanks = blank_markers(columns) if kinds == {"category"} else MISSING
+    truths = truth_words(columns)
     values = []
     for column, (kind, quantities, _) in zip(columns, readings, strict=True):
         if "date" in kinds and kind != "date":
@@ -74,12 +83,15 @@ def read_alike(tables: Sequence[Table], name: str) -> list[Comparable]:
             if kind == "number" and np.isnan(dates).all():
                 _refuse_numbers_for_dates(column, columns)
             quantities = np.where(np.isnan(dates), quantities, dates)
-        values.append(as_objects(column, quantities, blanks))
-    is_declared = any(table.declared_kind(name) == "category" for table in tables)
-    if is_declared or "date" not in kinds:
-        keep_codes_apart(columns, values, is_declared)
+        values.append(as_objects(column, quantities, blanks, truths))
+    is_categorical = any(table.declared_kind(name) == "category" for table in tables)
+    if is_categorical or "date" not in kinds:
+        keep_codes_apart(columns, values, is_categorical)
     return [
-        Comparable("category" if own.has_strays else own.kind, np.array(each, object)[column.codes])
+        Comparable(
+            "category" if are_codes or own.has_strays else own.kind,
+            np.array(each, object)[column.codes],
+        )
         for column, own, each in zip(columns, readings, values, strict=True)
     ]
 

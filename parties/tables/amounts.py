@@ -32,6 +32,13 @@ _ALSO_WORDS = {*_ISO_WORDS.split(), "RM", "DH"}
 _ALSO_LETTERS = {"R", "Q", "L", "K", "N", "P"}
 """Like `_ALSO_WORDS`, currencies only beside cents or thousands: `TOP 10` and `R 12` are codes."""
 
+_MEASURE_WORDS = """
+    k m b mg g kg t lb oz mm cm km mi mile ft inch ml l kb mb gb tb w kw kwh mph km/h °c °f ms s
+    sec second min minute h hr hour day week month yr year
+"""
+_MEASURES = {*_MEASURE_WORDS.split()}
+"""Units of measure, and abbreviations of a thousand and more."""
+
 _SIGNS = "$¢£¤¥֏؋৳฿៛\u20a0-\u20c1﷼＄￠￡￥￦"
 _SIGN = re.compile(rf"(?:[A-Z]{{1,3}}|Mex)?[{_SIGNS}]|\$[A-Z]{{1,2}}|%")
 _HAS_SIGN = re.compile(f"[{_SIGNS}]")
@@ -98,6 +105,25 @@ def strip_to_number(text: str) -> str:
     return sign + _with_mark(digits, no_cents)
 
 
+def units_around(text: str) -> dict[str, str]:
+    """By sort, the known units that `strip_to_number` drops. Two of one sort do not go together."""
+    if not (parts := _PARTS.fullmatch(text.translate(_TYPESET))):
+        return {}
+    around = f"{parts['before']} {parts['after']}"
+    units = {
+        "sign": "".join(_HAS_SIGN.findall(around)),
+        "code": " ".join(word for word in re.findall(r"[A-Z]{3}", around) if word in _CURRENCIES),
+        "measure": _measure(parts["after"]),
+    }
+    return {sort: unit for sort, unit in units.items() if unit}
+
+
+def _measure(after: str) -> str:
+    """The unit of measure that follows a number, in the singular. Empty if it is none."""
+    word = after.strip(" .+)").lower()
+    return next((each for each in (word, word.removesuffix("s")) if each in _MEASURES), "")
+
+
 def sample_of(texts: Sequence[str]) -> Sequence[str]:
     return texts[:: len(texts) // _SAMPLE_SIZE + 1]
 
@@ -129,6 +155,8 @@ def _share_a_unit(parts: list[re.Match[str]], are_many: bool) -> bool:
     if not are_many:
         return bool(after or len(word) <= 2) and all(map(_CENTS_OR_THOUSANDS.fullmatch, digits))
     if word in _ALSO_WORDS or (word in _ALSO_LETTERS and before.endswith(" ")):
+        return True
+    if not before and len(word) > 1 and _measure(after):  # One letter may be a seat's, as in 12B.
         return True
     if after:
         return _are_most(not each.isdecimal() and each.count(".") < 2 for each in digits)

@@ -12,11 +12,12 @@ import numpy as np
 from parties.arrays import Floats
 from parties.tables.amounts import split_amount
 from parties.tables.columns import MISSING, Column
-from parties.tables.dates import patterned_seconds, readings_by_order
-from parties.tables.kinds import declared_last_year, units_clash
+from parties.tables.dates import patterned_seconds, read_patterned, readings_by_order
+from parties.tables.kinds import declared_last_year, refuse_dropped_units, units_clash
 from parties.tables.numbers import GRAMMARS, readings_by_mark, unit_of, within
 from parties.tables.schema import Field, Kind
 from parties.tables.split import Mask, Split
+from parties.tables.table import Table
 from parties.tables.values import Values, as_categories, has_fraction, read_values
 from parties.text_file import UNDECODED
 
@@ -51,6 +52,8 @@ def read_split_values(split: Split, name: str) -> SplitValues:
     table, column = split.table, split.table.distinct(name)
     field, kind = table.field(name), table.declared_kind(name)
     if field and kind in ("number", "date") and not _is_any_date(field):
+        if len(split.held_out):
+            _refuse_doubtful_held_out(split.held_out, field, name)
         if kind == "number":
             read = _declared_numbers(column, field)[column.codes]
         else:
@@ -60,8 +63,6 @@ def read_split_values(split: Split, name: str) -> SplitValues:
         read = np.where(split.is_held_out, within(read, field.bounds), read)
         every = Values(column.name, kind, read, field=field)
         held_out = every.take(split.is_held_out)
-        if kind == "number" and not field.decimal_mark:
-            _refuse_likely_thousands(split, name)
     elif not len(split.held_out):
         every = replace(as_categories(column), field=field, is_kind_declared=True)
         held_out = every.take(split.is_held_out)
@@ -100,15 +101,23 @@ def _declared_numbers(column: Column, field: Field) -> Floats:
     return np.where(column.present & ~has_fraction(field, numbers), numbers, np.nan)
 
 
-def _refuse_likely_thousands(split: Split, name: str) -> None:
+def _refuse_doubtful_held_out(held_out: Table, field: Field, name: str) -> None:
+    """What a declared field leaves in doubt: a century, a unit or a decimal mark."""
+    column = held_out.distinct(name)
+    if field.kind == "number":
+        refuse_dropped_units(held_out, column)
+        if not field.decimal_mark:
+            _refuse_likely_thousands(held_out, column)
+    elif "%y" in field.date_pattern:
+        read_patterned(column, field.date_pattern, declared_last_year(field))
+
+
+def _refuse_likely_thousands(held_out: Table, column: Column) -> None:
     """Where other columns have a decimal comma, 1.234 is more likely a thousand than it is one."""
-    if not len(split.held_out):
-        return
-    column = split.held_out.distinct(name)
     by_mark = readings_by_mark(column.values)
     is_disputed = column.present & (np.abs(by_mark[","]) > np.abs(by_mark["."]))
     is_disputed &= np.array(["." in value for value in column.values])
-    if is_disputed.any() and split.held_out.decimal_marks == {","}:
+    if is_disputed.any() and held_out.decimal_marks == {","}:
         raise column.refusal(
             np.argmax(is_disputed),
             "is ambiguous, since the file has decimal commas. Give the field its decimalChar in "
@@ -154,6 +163,8 @@ def _cure(column: Column, kind: Kind, field: Field | None) -> str:
             f"missingValues in {schema}, or name the column in {column.terms.categorical}."
         )
     spelling = 'a format such as "%d/%m/%Y"'
+    if "%y" in field.date_pattern and not declared_last_year(field):
+        spelling = 'a maximum such as "2020-12-31", which gives its years their century'
     if kind == "number":
         spelling = 'its decimalChar or groupChar, or "bareNumber": false for a currency or %'
     if field.is_whole:

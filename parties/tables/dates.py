@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parties.arrays import Floats
-from parties.tables.centuries import DAY_S, in_century, midnight_seconds
+from parties.tables.centuries import DAY_S, in_century, may_be_earlier, midnight_seconds
 from parties.tables.columns import Column
+from parties.tables.formats import is_text
 
 MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -39,7 +40,6 @@ ISO_MOMENT = re.compile(r"[1-9]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,
 ORDERS = ("dmy", "mdy", "ymd")
 MOSTLY_DATES = 0.75
 """Whole numbers are YYYYMMDD with slips if this share of them are dates. Of others, 4% are."""
-_TYPED_SUFFIXES = (".parquet", ".pq", ".xlsx", ".xlsm")
 
 
 def readings_by_order(column: Column, last_year: int = 0) -> Floats:
@@ -122,12 +122,15 @@ def _dated_rows(
     column: Column, seconds: Floats, has_short_year: NDArray[np.bool_] | bool, last_year: int
 ) -> Floats:
     placed = in_century(seconds, has_short_year, last_year)
-    if (is_unclear := np.isnan(placed) & ~np.isnan(seconds)).any():
+    is_unclear = np.isnan(placed) & ~np.isnan(seconds)
+    if not last_year and np.any(has_short_year):
+        is_unclear |= has_short_year & may_be_earlier(seconds, column.name)
+    if is_unclear.any():
         raise column.refusal(
             np.argmax(is_unclear),
             "is ambiguous: its year may be in either century. Write years with four digits, or "
-            f"declare the column in {column.terms.schema} as a date with a maximum, such as "
-            '"2020-12-31".',
+            f"declare the column in {column.terms.schema} as a date with its format and a "
+            'maximum, such as "%d/%m/%y" and "2020-12-31".',
         )
     return placed[column.codes]
 
@@ -143,10 +146,9 @@ def _has_short_year(column: Column, pattern: str) -> NDArray[np.bool_] | bool:
 
 def _by_pattern(column: Column, pattern: str, allows_iso: bool = False) -> Floats:
     # Parquet and workbooks store dates as such, and those are read as ISO whatever the pattern.
-    path = column.path
-    is_typed = path.suffix.lower() in _TYPED_SUFFIXES or path.name == "DataFrame" or path.is_dir()
+    allows_iso = allows_iso or not is_text(column.path)
     looks_like_iso = re.match(r"%Y-?%d", pattern)
-    patterns = [pattern, ""] if (allows_iso or is_typed) and not looks_like_iso else [pattern]
+    patterns = [pattern, ""] if allows_iso and not looks_like_iso else [pattern]
     seconds = np.full(len(column.values), np.nan)
     for code in np.flatnonzero(column.present):
         seconds[code] = declared_seconds(column.values[code], *patterns)

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine import BadInput
 from parties.arrays import Floats
+from parties.tables.amounts import units_around
 from parties.tables.centuries import last_year_within
-from parties.tables.columns import Column
+from parties.tables.columns import Column, quote
 from parties.tables.dates import MOSTLY_DATES, are_dates, date_order, read_dates, read_patterned
 from parties.tables.numbers import decimal_mark, is_number
 from parties.tables.numbers import unit_of as unit_of
@@ -64,6 +66,7 @@ def _read_declared(
     if not column.present.any():
         return np.full(len(table), np.nan)
     if kind == "number":
+        refuse_dropped_units(table, column)
         quantities = table.numbers_of(column, usual.decimal_mark)
     else:
         quantities = _read_as_dates(table, column, usual, last_year)
@@ -75,6 +78,23 @@ def _read_declared(
             "missingValues.",
         )
     return quantities
+
+
+def refuse_dropped_units(table: Table, column: Column) -> None:
+    """`"bareNumber": false` drops the text around a number, but 900 g are not more than 2 kg."""
+    if (field := table.field(column.name)) is None or field.bare_number:
+        return
+    first: dict[str, tuple[str, str]] = {}
+    texts = table.text(column.name).tolist()
+    for text in dict.fromkeys(texts):
+        for sort, unit in units_around(text).items():
+            first_unit, first_text = first.setdefault(sort, (unit, text))
+            if unit != first_unit:
+                raise BadInput(
+                    f"{table.path}, line {table.lines[texts.index(text)]}: {quote(text)} in column "
+                    f"{quote(column.name)} is not in the unit of {quote(first_text)}. Use one unit "
+                    f"in all, or name the column in {table.terms.categorical}."
+                )
 
 
 def _infer(

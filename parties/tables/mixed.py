@@ -2,18 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress
 
 import numpy as np
 
 from parties.arrays import Floats
 from parties.tables.columns import Column, fold
-from parties.tables.labels import label_key
+from parties.tables.labels import LABELS, label_key
 
 PLAIN_NUMBER = re.compile(r"([-+]?\d{1,100})(?:\.0*)?|[-+]?\d*\.\d+")
 PADDED = re.compile(r"0\d")
 TRUTHS = {"true": 1, "false": 0}
+_YES_OR_NO = TRUTHS | {"yes": 1, "no": 0}
 
 
 def blank_markers(columns: Sequence[Column]) -> set[str]:
@@ -27,7 +28,23 @@ def blank_markers(columns: Sequence[Column]) -> set[str]:
     return blanks
 
 
-def as_objects(column: Column, quantities: Floats, blanks: set[str]) -> list[object]:
+def truth_words(columns: Sequence[Column]) -> Mapping[str, int]:
+    """The words that are 1 and 0. `yes` and `no` are too, if no file has any other answer."""
+    texts = (text for each in columns for text in compress(each.values, each.present))
+    return _YES_OR_NO if all(label_key(text) in LABELS for text in texts) else TRUTHS
+
+
+def has_twin_codes(column: Column) -> bool:
+    """Whether it has only digits, and among them both 0389 and 389, as no quantity would."""
+    texts = [*compress(column.values, column.present.tolist())]
+    if not all(map(str.isdecimal, texts)):
+        return False
+    return len({text.lstrip("0") for text in texts}) < len(texts)
+
+
+def as_objects(
+    column: Column, quantities: Floats, blanks: set[str], truths: Mapping[str, int]
+) -> list[object]:
     """For each distinct value: a number or date as a number, None if blank, else folded text."""
     values: list[object] = []
     for text, number, is_present in zip(
@@ -42,7 +59,7 @@ def as_objects(column: Column, quantities: Floats, blanks: set[str]) -> list[obj
         elif not np.isnan(number):
             values.append(number)
         else:
-            values.append(TRUTHS.get(fold(text), fold(text)))
+            values.append(truths.get(fold(text), fold(text)))
     return values
 
 

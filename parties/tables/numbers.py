@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parties.arrays import Floats
-from parties.tables.amounts import sample_of, split_amount, unread_amount
+from parties.tables.amounts import sample_of, split_amount, strip_to_number, unread_amount
 from parties.tables.columns import Column, Stray, quote
 
 _LOOSE_DASH = re.compile(r"-(?![0-9.,])")
@@ -189,12 +189,15 @@ def _refuse_unread_amounts(column: Column, values: list[str]) -> None:
     present = list(compress(values, column.present.tolist()))
     if not (example := unread_amount(present)):
         return
+    cure = "Save the column as plain numbers"
+    if strip_to_number(example) != example:
+        cure += (
+            f', or to drop that text give the field "bareNumber": false in {column.terms.schema}'
+        )
     refusal = column.refusal(
         values.index(example),
-        "looks like an amount, but the text around the number is no known currency. Save the "
-        f'column as plain numbers, or to drop that text give the field "bareNumber": false in '
-        f"{column.terms.schema}. If these are codes, name the column in "
-        f"{column.terms.categorical}.",
+        f"looks like an amount, but the text around the number is no known currency. {cure}. "
+        f"If these are codes, name the column in {column.terms.categorical}.",
     )
     raise Stray(str(refusal))
 

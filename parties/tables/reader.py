@@ -9,6 +9,7 @@ from engine import warn
 from engine.util.frames import as_parquet, is_frame
 from parties.tables.columns import quote
 from parties.tables.delimited import read_delimited
+from parties.tables.formats import DATAFRAME, is_parquet, is_workbook
 from parties.tables.schema import Schema
 from parties.tables.schema_file import read_schema
 from parties.tables.table import Table
@@ -119,21 +120,13 @@ def _warn_of_idle_fields(schema: Schema, tables: list[Table], terms: Terms) -> N
         )
 
 
-def is_parquet(path: Path) -> bool:
-    return path.suffix.lower() in (".parquet", ".pq") or os.path.isdir(path)  # noqa: PTH112
-
-
-def is_workbook(path: Path) -> bool:
-    return path.suffix.lower() in (".xlsx", ".xlsm")
-
-
 def read_undeclared(
     source: Origin, names: list[str] | None, encoding: str | None, sheet: SheetChoice, terms: Terms
 ) -> Table:
     if is_frame(source):
         from parties.tables.parquet import read_parquet_bytes  # Slow to import.
 
-        return read_parquet_bytes(Path("DataFrame"), as_parquet(source), terms)
+        return read_parquet_bytes(DATAFRAME, as_parquet(source), terms)
     assert isinstance(source, str | os.PathLike), "a table is a path or a DataFrame"
     path = Path(source)
     if is_parquet(path):

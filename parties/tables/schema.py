@@ -86,7 +86,7 @@ class Field(msgspec.Struct, frozen=True, rename="camel"):
     type: str = "any"
     format: str = "default"
     constraints: Constraints = Constraints()
-    missing_values: tuple[str | Labelled, ...] | None = None
+    missing_values: tuple[Value | Labelled, ...] | None = None
     decimal_char: str | None = None
     group_char: str | None = None
     bare_number: bool = True
@@ -205,7 +205,7 @@ class Field(msgspec.Struct, frozen=True, rename="camel"):
 class Schema(msgspec.Struct, frozen=True, rename="camel"):
     fields: tuple[Field, ...]
     description: str | None = None
-    missing_values: tuple[str | Labelled, ...] | None = None
+    missing_values: tuple[Value | Labelled, ...] | None = None
     fields_match: Literal["exact", "equal", "subset", "superset", "partial"] | None = None
 
     @property

@@ -8,14 +8,18 @@ import math
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
+from msgspec.structs import replace
 
 from engine import BadInput
+from parties.tables.centuries import UNCLEAR_YEARS, years_of
 from parties.tables.columns import quote
+from parties.tables.dates import declared_seconds
 from parties.tables.labels import label_key
-from parties.tables.schema import Field, Schema, spelled, unlabelled
+from parties.tables.schema import Constraints, Field, Labelled, Schema, Value, spelled, unlabelled
 from parties.text_file import read_text
 
 _DIALECTS: dict[str, tuple[object, ...]] = {
@@ -37,19 +41,36 @@ _DIALECTS: dict[str, tuple[object, ...]] = {
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "ascii", "cp1252", "iso8859-1")
 _ALONE = "Save its schema as a file of its own"
 
+_Declared = TypeVar("_Declared", Schema, Field)
+
 
 def read_schema(path: str | os.PathLike[str]) -> Schema:
     try:
-        schema = msgspec.convert(_find_schema(Path(path)), Schema)
+        descriptor = _find_schema(Path(path))
+        schema = msgspec.convert(descriptor, Schema)
     except (msgspec.DecodeError, RecursionError) as error:
         raise BadInput(
             f"{path}: this is not a Table Schema: {error}. "
             "`partysim schema TABLE` prints a draft of one."
         ) from None
-    for field in schema.fields:
-        if fault := _fault_of_list(field) or _fault_of_spelling(field) or _fault_of_bounds(field):
+    for field, keys in zip(schema.fields, descriptor["fields"], strict=True):
+        fault = _fault_of_keys(keys) or _fault_of_list(field) or _fault_of_spelling(field)
+        if fault := fault or _fault_of_bounds(field):
             raise BadInput(f"{path}: in the field {quote(field.name)}, {fault}.")
-    return schema
+    fields = tuple(
+        field if field.value_kind == "category" else _with_fractional_markers(field)
+        for field in schema.fields
+    )
+    return _with_fractional_markers(replace(schema, fields=fields))
+
+
+def _with_fractional_markers(declared: _Declared) -> _Declared:
+    """In a column that has fractions, the missing value -99 is written as -99.0 or -99,00."""
+    listed: tuple[Value | Labelled, ...] = declared.missing_values or ()
+    texts = (spelled(unlabelled(each)) for each in listed)
+    whole = [text for text in texts if text.removeprefix("-").isdecimal()]
+    others: list[str] = [text + ending for text in whole for ending in (".0", ".00", ",0", ",00")]
+    return replace(declared, missing_values=(*listed, *others)) if others else declared
 
 
 def _read_object(path: Path) -> dict[str, Any]:
@@ -103,6 +124,14 @@ def _refuse_other_forms(path: Path, resource: dict[str, Any]) -> None:
         )
 
 
+def _fault_of_keys(keys: dict[str, Any]) -> str | None:
+    """The standard allows keys of one's own, so one in the wrong place would be ignored."""
+    for constraint in msgspec.structs.fields(Constraints):
+        if constraint.encode_name in keys:
+            return f'"{constraint.encode_name}" belongs inside "constraints"'
+    return None
+
+
 def _fault_of_list(field: Field) -> str | None:
     enum, categories = field.constraints.enum, field.categories
     if () in (enum, categories):
@@ -138,6 +167,10 @@ def _fault_of_bounds(field: Field) -> str | None:
         if math.isnan(field.quantity(limit)):
             return f"the bound {quote(str(limit))} is not a {kind}"
     low, high = field.bounds
-    if low is not None and high is not None and low > high:
-        return "the minimum is above the maximum"
-    return None
+    are_crossed = low is not None and high is not None and low > high
+    if "%y" in field.date_pattern:
+        ends = np.array([declared_seconds(str(each), field.date_pattern) for each in limits])
+        years = years_of(ends[np.isfinite(ends)])
+        if np.isin(years, UNCLEAR_YEARS).any() or (are_crossed and len(years)):
+            return 'a bound may be in either century. Write it in full, as in "1950-12-31"'
+    return "the minimum is above the maximum" if are_crossed else None

@@ -29,8 +29,9 @@ from parties.tables.extra_rows import (
     is_stamp,
     shown,
 )
+from parties.tables.formats import is_parquet, is_workbook
 from parties.tables.header import count_subheaders
-from parties.tables.reader import is_parquet, is_workbook, read_tables
+from parties.tables.reader import read_tables
 from parties.tables.rows import (
     SAMPLE_ROWS,
     Row,

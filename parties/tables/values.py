@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from parties.arrays import Floats
 from parties.tables.casting import cast
+from parties.tables.centuries import is_far_off
 from parties.tables.codes import looks_like_codes
 from parties.tables.columns import MISSING_AMONG_WORDS, Column, fold
 from parties.tables.kinds import UNKNOWN, Notation, notation_of, read_quantities, require_quantities
@@ -84,6 +85,8 @@ def read_values(table: Table, name: str, keeps_notation: bool = False) -> Values
             f"is not a whole number, as {table.terms.schema} declares. Correct it, or give the "
             'field its groupChar or the type "number".',
         )
+    if kind == "date" and quantities is not None:
+        _refuse_far_dates(column, field, quantities)
     read = as_categories(column) if quantities is None else Values(column.name, kind, quantities)
     doubts = Doubts(
         kind == "number" and not is_kind_declared and looks_like_codes(column.name, read.values),
@@ -125,6 +128,18 @@ def as_categories(column: Column) -> Values:
     absent = (column.values[code] for code in np.flatnonzero(~column.present))
     missing = frozenset(text for text in absent if text.lower() in MISSING_AMONG_WORDS)
     return Values(column.name, "category", column.codes, column.values, missing)
+
+
+def _refuse_far_dates(column: Column, field: Field | None, seconds: Floats) -> None:
+    """One slip in a year would squeeze all other dates into a sliver of their feature's range."""
+    if field and None not in field.bounds:
+        return
+    if (is_far := is_far_off(seconds)).any():
+        raise column.refusal(
+            column.codes[np.argmax(is_far)],
+            "is far from the other dates. Correct it, list it under missingValues in "
+            f"{column.terms.schema}, or give the field a minimum and a maximum there.",
+        )
 
 
 def _share_outside(column: Column, field: Field, quantities: Floats | None) -> float:

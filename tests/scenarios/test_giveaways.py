@@ -69,3 +69,13 @@ def test_a_run_warns(run, name, epsilon):
     record = run(name, data=data, label="y", epsilon=epsilon, min_batch=1, audit=False, **options)
     [warning] = [each for each in record["warnings"] if "gives the label away" in each]
     assert '"paid_at"' in warning
+
+
+@pytest.mark.slow
+def test_vertical_names_the_owner_and_matches_rows_by_id(run):
+    people = PEOPLE.assign(y=BOUGHT.astype(int))[::4]
+    owners = [people[["id", "visits"]], people[["id", "paid_at"]].sample(frac=1, random_state=0)]
+    options = {"id": "id", "label": "y", "epochs": 1, "alone": False, "audit": False}
+    record = run("vertical", owner=owners, labels=people[["id", "y"]], **options)
+    [warning] = [each for each in record["warnings"] if "gives the label away" in each]
+    assert '"paid_at" of owner-1' in warning

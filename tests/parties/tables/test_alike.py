@@ -66,6 +66,10 @@ def seconds(days=BORN):
         ("NA|US|", "|US|NA", "x=x"),
         ("NA|US|FR", "US|US|FR", "x=="),
         ("0389|389|250.10|V30", "389|0389|250.1|E87", "xxxx"),
+        ("0389|389|7", "389|0389|7", "xx="),
+        ("0389|0412|7", "389|412|7", "==="),
+        ("Yes|No|No", "True|False|True", "==x"),
+        ("yes|no|0", "yes|no|maybe", "==x"),
         ("100000010|100000300", "100000011|100000301", "xx"),
         ("0.123456789012|0.223456789012", "0.123456789013|0.223456789012", "x="),
     ],
@@ -143,11 +147,45 @@ def test_another_file_s_years_give_the_century(tables_of):
 def test_a_doubtful_century_is_refused_until_a_maximum_gives_it(tables_of, spelling):
     field = {"name": "x", "type": "date"} | spelling
     for schema in (None, {"fields": [field]}):
-        with pytest.raises(BadInput, match=r'line 3: "14/03/52" .* either century.* a maximum'):
+        with pytest.raises(BadInput, match=r'line 2: "13/02/25" .* either century.* a maximum'):
             read_values(*tables_of(spelt("%d/%m/%y"), schema=schema), "x")
     schema = {"fields": [field | {"constraints": {"maximum": "2020-12-31"}}]}
     [table] = tables_of(spelt("%d/%m/%y"), schema=schema)
     assert read_values(table, "x").values.tolist() == seconds()
+
+
+@pytest.mark.parametrize(
+    ("name", "years", "is_clear"),
+    [
+        ("x", [1975, 1988, 2003, 1925], False),
+        ("Date of birth", [1928, 1931], False),
+        ("patient_dob", [2005, 2015, 1930], False),
+        ("dob", [1975, 2003, 2015, 2024], True),
+        ("dob", [2021, 2024], True),
+        ("due", [1998, 2012, 2031], True),
+        ("x", [1970, 2021, 2024], True),
+    ],
+)
+def test_a_late_year_is_refused_where_it_may_be_an_early_one(name, years, is_clear):
+    days = [date(year, 3, 14) for year in years]
+    table = read_table(pd.DataFrame({name: spelt("%d/%m/%y", days)}))
+    if is_clear:
+        assert read_values(table, name).values.tolist() == seconds(days)
+    else:
+        with pytest.raises(BadInput, match="either century"):
+            read_values(table, name)
+
+
+def test_a_year_far_from_the_others_is_refused_until_bounds_clamp_it(tables_of):
+    days = [f"20{year}-03-14" for year in range(10, 24)]
+    bounds = {"minimum": "2000-01-01", "maximum": "2030-01-01"}
+    schema = {"fields": [{"name": "x", "type": "date", "constraints": bounds}]}
+    for slip in ("0203-03-14", "2203-03-14", "0001-01-01"):
+        with pytest.raises(BadInput, match=f'line 16: "{slip}" .* far from the other dates'):
+            read_values(*tables_of([*days, slip]), "x")
+        assert read_values(*tables_of([*days, slip], schema=schema), "x").kind == "date"
+    for meant in ("1900-01-01", "9999-12-31"):
+        assert read_values(*tables_of([*days, meant]), "x").kind == "date"
 
 
 @pytest.mark.parametrize("slip", ["19880231", "19881301", "99999999", "0"])

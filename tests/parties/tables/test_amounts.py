@@ -81,7 +81,9 @@ def test_ranks_and_brackets_stay_categories(column_of, cells):
     "form", ["{}.50 zorkmids", "R{}.50", "${}k", "${}/mo", "${}.50 CR", "PEN {}", "R {}", "£{}.5m"]
 )
 def test_amounts_in_an_unknown_form_are_refused(column_of, form):
-    with pytest.raises(BadInput, match=r"line 2.*looks like an amount.*bareNumber.*categorical="):
+    with pytest.raises(
+        BadInput, match=r"line 2.*looks like an amount.*plain numbers.*categorical="
+    ):
         read_values(column_of(*map(form.format, range(10, 50))), "x")
 
 
@@ -92,3 +94,15 @@ def test_amounts_in_an_unknown_form_are_refused(column_of, form):
 def test_amounts_that_read_in_two_ways_are_refused(column_of, cells, cause):
     with pytest.raises(BadInput, match=cause):
         column_of(*cells).numbers("x")
+
+
+@pytest.mark.parametrize("form", ["{} kg", "{}kg", "{} months", "{}°C"])
+def test_many_whole_measures_are_refused_and_a_few_are_categories(column_of, form):
+    with pytest.raises(BadInput, match=r"looks like an amount.*bareNumber"):
+        read_values(column_of(*map(form.format, range(10, 50))), "x")
+    assert read_values(column_of(*map(form.format, (12, 36, 60))), "x").kind == "category"
+
+
+def test_a_refusal_does_not_advise_to_drop_a_million(column_of):
+    with pytest.raises(BadInput, match=r"Save the column as plain numbers\. If"):
+        read_values(column_of("$10k", "$50k", "$1M"), "x")

@@ -76,6 +76,8 @@ EVERY_WAY = pytest.mark.parametrize("rows", ["all", "held out", "protected"])
             ["-9", "NaN", "INF", "-inf", "1"],
             [0.5, 0.5, 1, 0, 0.25],
         ),
+        (between(0, 4, missingValues=[-9]), ["-9", "-9.0", "-9.5", "1.0"], [0.5, 0.5, 0, 0.25]),
+        (between(0, 4, bareNumber=False), ["1 year", "2 Years", "4+ years"], [0.25, 0.5, 1]),
         (strictly(0, 4, "number"), ["1", "9"], [0.25, 1]),
         (strictly(0, 6, "integer"), ["0", "2", "5"], [0, 0.25, 1]),
         (strictly("2023-12-31", "2024-01-06", "date"), ["2024-01-02"], [0.25]),
@@ -145,6 +147,23 @@ def test_a_cell_against_its_field_is_refused(files, field, cell, rows):
         encode(*files([cell] * 3, **field), rows)
 
 
+@pytest.mark.parametrize("rows", ["all", "held out"])
+@pytest.mark.parametrize(
+    ("field", "cells", "cause"),
+    [
+        (between(0, 999, bareNumber=False), ["2 kg", "900 g"], 'unit of "2 kg"'),
+        (between(0, 999, bareNumber=False), ["1.2M", "900K"], "unit of"),
+        (between(0, 999, bareNumber=False), ["$2", "€9"], "unit of"),
+        (between(0, 999, bareNumber=False), ["2 USD", "9 JPY"], "unit of"),
+        ({"type": "date", "format": "%d/%m/%y"}, ["14/03/75", "14/03/52"], "a maximum"),
+        ({"type": "date", "format": "%d/%m/%y"}, ["14/03/75", "14/03/25"], "a maximum"),
+    ],
+)
+def test_what_a_field_leaves_in_doubt_is_refused(files, field, cells, cause, rows):
+    with pytest.raises(BadInput, match=f"line 3.*{cause}"):
+        encode(*files(cells, **field), rows)
+
+
 def test_stored_dates_and_new_rows_need_not_follow_the_format(files):
     table, schema = files(
         ["2024-01-02"], **between("2024-01-01", "2024-01-05", "date", format="%d/%m/%Y")
@@ -184,6 +203,9 @@ def test_a_model_of_format_1_compares_its_enum_as_text(files, tmp_path):
         (strictly(1, 2, "integer"), "minimum is above"),
         (among("c", kind="string", categories=["a"]), "not among the categories"),
         ({"type": "year", "format": "%y"}, "needs the type"),
+        ({"type": "number", "maximum": 9}, "belongs inside"),
+        (between("01/01/50", "01/01/60", "date", format="%d/%m/%y"), "either century"),
+        (between("01/01/20", "01/01/99", "date", format="%d/%m/%y"), "either century"),
         ({"decimalChar": ",", "groupChar": ","}, "are the same"),
         ({"trueValues": ["T"], "falseValues": ["t"]}, "in trueValues and in falseValues"),
     ],
