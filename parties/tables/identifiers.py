@@ -8,7 +8,7 @@ import hashlib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
 from decimal import Decimal
 from typing import Literal
 
@@ -22,9 +22,20 @@ MAX_IDS = 2 * 10**7
 Duplicates = Literal["refuse", "first", "last"]
 
 _MARKERS = frozenset(
-    [*map(str.lower, NULLS), "nan", "none", "n/a", "undefined", "?", "-", "--", "–", "—", "."]
+    [
+        *map(str.lower, NULLS),
+        *("nan", "none", "n/a", "n.a.", "undefined", "unknown", "missing", "redacted", "tbd"),
+        *("not set", "(not set)", "(none)", "(blank)", "(empty)", "[object object]"),
+        *("#value!", "#ref!", "#name?", "#num!", "#div/0!", "#null!", "#error!"),
+        *("?", "??", "???", "-", "--", "---", "–", "—", "."),
+    ]
 )
-"""In any letter case. `NA` is not among them: it is Namibia, and a surname."""
+"""In any letter case."""
+_NAMES = frozenset(["Null", "Nan"])
+"""Markers that are also people's names."""
+_SHORT_PLACEHOLDERS = frozenset(["0", "0.0", "-1", "-1.0", "NA"])
+"""These may be real: a counter starts at 0, and NA is Namibia. The other IDs tell."""
+_LEAST_IDS_TO_TELL, _SHORT_LENGTH = 10, 4
 _FILLER = re.compile(r"[{(+]?(?:(?:0[-:./) ]{0,2}){8,}|(?:9[-. ]?){9,}|(?:f[-:]?){12,})\}?")
 """A date, phone number or hardware address of one repeated digit."""
 _NOBODY = frozenset(
@@ -43,14 +54,33 @@ _ROUND_IN_R = re.compile(r"[1-9](?:\.[0-9])?e\+(?:0[5-9]|1[0-4])")
 """R writes exactly 100000 as `1e+05`."""
 _WHOLE = re.compile(r"\+?([0-9]+)(?:[.,](?:00?|0{4,}))?")
 """Three zeros after the mark may be thousands."""
-_SPREADSHEET_DIGITS = 15
+_SPREADSHEET_DIGITS, _DOUBLE_BITS = 15, 53
 
 
-def read_ids(table: Table, key: Sequence[str]) -> list[str]:
-    """Each row's ID, from the columns of `key`, or "" if any is blank. They may repeat."""
+def read_ids(table: Table, name: str, deciding_rows: Sequence[int] | None = None) -> list[str]:
+    """Each row's ID in this column, or "" if it stands for none. They may repeat.
+
+    Whether `0` or `Null` is an ID depends on the others: those of `deciding_rows`, or else all.
+    """
     if len(table) > MAX_IDS:
         raise BadInput(f"{table.path}: more than {MAX_IDS:,} IDs. Use a part of it.")
-    return join_parts([_read_part(table, name) for name in key])
+    name = table.column(name)
+    declared = table.schema.markers(name) if table.schema else None
+    cells = [unicodedata.normalize("NFC", cell) for cell in table.text(name).tolist()]
+    blanks = {cell for cell in cells if is_blank(cell, declared)}
+    if declared is None and (blanks or not _SHORT_PLACEHOLDERS.isdisjoint(cells)):
+        others = set(cells) if deciding_rows is None else {cells[row] for row in deciding_rows}
+        others -= blanks | _SHORT_PLACEHOLDERS
+        blanks = (blanks - _fitting_in(blanks, others)) | _standing_out(others)
+    if blanks:
+        cells = ["" if cell in blanks else cell for cell in cells]
+    if rounded := next(filter(is_rounded, cells), None) or _cut_short(cells):
+        raise BadInput(
+            f"{table.path}, line {table.lines[cells.index(rounded)]}: the ID {quote(rounded)} in "
+            f"column {quote(name)} was rounded, as a spreadsheet does to a long number, so it "
+            "could match a stranger's. Export the IDs from their source again, as text."
+        )
+    return cells
 
 
 def join_parts(parts: Sequence[list[str]]) -> list[str]:
@@ -112,32 +142,44 @@ def name_lines(numbers: Sequence[int]) -> str:
     )
 
 
-def _read_part(table: Table, name: str) -> list[str]:
-    name = table.column(name)
-    declared = table.schema.markers(name) if table.schema else None
-    cells = [unicodedata.normalize("NFC", cell) for cell in table.text(name).tolist()]
-    blanks = {cell for cell in cells if is_blank(cell, declared)}
-    if declared is None:  # Beside 00000001, 00000000 is where a counter starts.
-        blanks -= {each for each in blanks if set(each) == {"0"} and f"{each[:-1]}1" in cells}
-    if blanks:
-        cells = ["" if cell in blanks else cell for cell in cells]
-    if rounded := next(filter(is_rounded, cells), None) or _cut_short(cells):
-        raise BadInput(
-            f"{table.path}, line {table.lines[cells.index(rounded)]}: the ID {quote(rounded)} in "
-            f"column {quote(name)} was rounded, as a spreadsheet does to a long number, so it "
-            "could match a stranger's. Export the IDs from their source again, as text."
-        )
-    return cells
+def _fitting_in(blanks: Set[str], others: Set[str]) -> set[str]:
+    """Those that are IDs after all: `00000000` beside `00000001`, and `Null` among names."""
+    fitting = {each for each in blanks if set(each) == {"0"} and f"{each[:-1]}1" in others}
+    if names := _NAMES & blanks:
+        name_count = sum(each.istitle() and each.isalpha() for each in others)
+        if name_count > len(others) / 2:
+            fitting |= names
+    return fitting
+
+
+def _standing_out(others: Set[str]) -> Set[str]:
+    """The short placeholders that cannot be IDs like these."""
+    if len(others) < _LEAST_IDS_TO_TELL:
+        return set()
+    if min(map(len, others)) > _SHORT_LENGTH:
+        return _SHORT_PLACEHOLDERS
+    return {"NA"} if all(map(_WHOLE.fullmatch, others)) else set()
 
 
 def _cut_short(cells: Sequence[str]) -> str | None:
-    """An example, if the long numbers all end in zeros just where a spreadsheet stops."""
-    long = {each for each in cells if len(each) > _SPREADSHEET_DIGITS and each.isdecimal()}
-    zeros = sum(len(each) - _SPREADSHEET_DIGITS for each in long)
-    # Six zeros come by chance once in a million.
-    if zeros < 6 or max(len(each.rstrip("0")) for each in long) != _SPREADSHEET_DIGITS:
-        return None
-    return min(long)
+    """An example, if the long numbers all stop just where a spreadsheet or a double does."""
+    long = {each for each in cells if _SPREADSHEET_DIGITS < len(each) < 40 and each.isdecimal()}
+    # A round number, such as a time in nanoseconds, ends in zero bits by itself.
+    bits = (f"{int(each):b}" for each in long if not each.endswith("000"))
+    # Six zeros, or 20 zero bits, come by chance once in a million.
+    is_cut = _all_stop_at(long, _SPREADSHEET_DIGITS, 6) or _all_stop_at(bits, _DOUBLE_BITS, 20)
+    return min(long) if is_cut else None
+
+
+def _all_stop_at(numbers: Iterable[str], length: int, least_zeros: int) -> bool:
+    """Whether only zeros follow this many digits, and there are that many of them in all."""
+    zeros = longest = 0
+    for digits in numbers:
+        longest = max(longest, len(digits.rstrip("0")))
+        if longest > length:
+            return False
+        zeros += max(0, len(digits) - length)
+    return longest == length and zeros >= least_zeros
 
 
 def _joined(*parts: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import compress
 from shlex import quote as for_shell
 
 import numpy as np
@@ -39,6 +40,8 @@ _QUALIFIERS = {
     "eur gbp cents micros amount",
     "advertiser": "ad id name domain site url host website",
 }
+_NO_VALUES = {"id", "no", "nr", "number", "code", "time", "timestamp", "date", "quantity", "qty"}
+"""Words in the names of other numbers that only a conversion has."""
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _AROUND_A_HOST = re.compile(r"^[a-z][a-z0-9+.-]*://|(:[0-9]+)?([/?#].*)?$", re.IGNORECASE)
 _SAMPLE = 1000
@@ -158,10 +161,8 @@ def refuse_misnamed(
     ignored = {fold(name) for name in table.all_columns if name not in table.columns}
     lacking = {"value", "advertiser"} - columns.keys() - ignored
     for name in _spare(table, columns):
-        if "value" in lacking and _is_named_like("value", name):
-            values = sales.distinct(name)
-            if (values.present & is_number(values)).any():
-                raise refusal("value", name, "every conversion is worth 1")
+        if "value" in lacking and _holds_values(sales, ads, name):
+            raise refusal("value", name, "every conversion is worth 1")
         if "advertiser" in lacking and len(ads) and _names_advertisers(ads, name, columns, selling):
             raise refusal("advertiser", name, "an impression matches every site's conversions")
 
@@ -169,6 +170,23 @@ def refuse_misnamed(
 def site_of(cell: str) -> str:
     """Of a domain or a URL. Empty if it has none."""
     return parse_site(_AROUND_A_HOST.sub("", cell)) or ""
+
+
+def _holds_values(sales: Table, ads: Table, name: str) -> bool:
+    """By its name, or since only conversions have a number in it, and that is no ID or time."""
+    with suppress(BadInput):  # A column that cannot be read holds no values.
+        values = sales.distinct(name)
+        if not (values.present & is_number(values)).any():
+            return False
+        if _is_named_like("value", name):
+            return True
+        if not len(ads) or not _NO_VALUES.isdisjoint(_words(name)):
+            return False
+        if set(values.values) <= {"", "0", "1"}:  # A flag.
+            return False
+        others = ads.distinct(name)
+        return not any(each.strip("0.,") for each in compress(others.values, others.present))
+    return False
 
 
 def _names_advertisers(ads: Table, name: str, columns: Columns, selling: Sequence[str]) -> bool:
@@ -186,12 +204,15 @@ def _names_advertisers(ads: Table, name: str, columns: Columns, selling: Sequenc
 
 
 def _is_named_like(role: str, name: str) -> bool:
-    words = [word.lower() for word in _WORD.findall(name)]
-    cores = words, [word for word in words if word not in _QUALIFIERS[role].split()]
-    usual = _USUAL_NAMES[role].split()
-    if not cores[1]:  # As in "order total".
+    words, usual = _words(name), _USUAL_NAMES[role].split()
+    core = [word for word in words if word not in _QUALIFIERS[role].split()]
+    if not core:  # As in "order total".
         return any(word in usual for word in words)
-    return any(_is_spelt_like("".join(core), each) for core in cores for each in usual)
+    return any(_is_spelt_like("".join(own), each) for own in (words, core) for each in usual)
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
 
 
 def _is_spelt_like(word: str, usual: str) -> bool:

@@ -4,14 +4,17 @@
 conversions are read first, by themselves. Each impression is then read as they are spelt.
 """
 
+import re
+
 import numpy as np
 
 from engine import BadInput, warn
 from parties.arrays import Floats
 from parties.attribution.events import ANY, CONVERSION, EVENT, Events
+from parties.attribution.options import DAY_S
 from parties.crypto.field import Integers, Mask
 from parties.tables import Table
-from parties.tables.columns import Column
+from parties.tables.columns import Column, quote
 from parties.tables.identifiers import name_lines, read_ids
 from scenarios.attribution import names
 from scenarios.attribution.cells import impression_numbers, require
@@ -29,6 +32,7 @@ _READ_AS = {
     "bucket": "number",
     "value": "number",
 }
+_HEXADECIMAL = re.compile(r"[0-9a-fA-F-]{32,}")
 
 
 def read_log(table: Table, buckets: int, options: LogOptions) -> Log:
@@ -41,7 +45,7 @@ def read_log(table: Table, buckets: int, options: LogOptions) -> Log:
             f"{table.path} has no conversion, so there is nothing to measure. If it calls them "
             "otherwise, give --event conversion=NAME."
         )
-    ids = _read_devices(table, columns["device"])
+    ids = _read_devices(table, columns["device"], is_sale)
     has_id = ids >= 0
     blanks = _leave_out_blanks(table, has_id, is_sale)
     table, ids, is_sale = _only(table, has_id), ids[has_id], is_sale[has_id]
@@ -52,6 +56,8 @@ def read_log(table: Table, buckets: int, options: LogOptions) -> Log:
     names.refuse_misnamed(table, columns, sales, ads, sites[:conversion_sites])
     times = read_times(sales, ads, columns["time"], options.time_format)
     rows["time_s"][is_sale], rows["time_s"][~is_sale] = times.sales_s, times.ads_s
+    if times.kind == "date":
+        _refuse_days_beside_times(table, columns["time"], ids, is_sale, rows["time_s"])
     rows["value"][is_sale], remarks = _values(sales, columns.get("value"))
     rows["bucket"][is_sale] = CONVERSION
     if len(ads):
@@ -79,12 +85,38 @@ def _only(table: Table, is_kept: Mask) -> Table:
     return table if is_kept.all() else table.take(np.flatnonzero(is_kept).tolist())
 
 
-def _read_devices(table: Table, name: str) -> Integers:
+def _read_devices(table: Table, name: str, is_sale: Mask) -> Integers:
     """For each row, a number for its ID, or -1 if that is blank. Each ID is read once."""
     codes = table.distinct(name).codes
     first_rows = np.unique(codes, return_index=True)[1]
-    ids, numbers = read_ids(table.take(first_rows.tolist()), [name]), {"": -1}
-    return np.array([numbers.setdefault(each, len(numbers) - 1) for each in ids])[codes]
+    ids = read_ids(table.take(first_rows.tolist()), name, np.unique(codes[is_sale]).tolist())
+    numbers = {"": -1}
+    numbered = [numbers.setdefault(_one_spelling(each), len(numbers) - 1) for each in ids]
+    return np.array(numbered)[codes]
+
+
+def _one_spelling(device: str) -> str:
+    """Ads and sales come from different systems, which write a UUID, a hash or 7.0 differently."""
+    if _HEXADECIMAL.fullmatch(device):
+        return device.lower().replace("-", "")
+    whole = device.removesuffix(".0")
+    return whole if whole.isdecimal() else device
+
+
+def _refuse_days_beside_times(
+    table: Table, name: str, ids: Integers, is_sale: Mask, seconds: Floats
+) -> None:
+    """A conversion with only a date would come before all of that day's impressions."""
+    days, clock_s = np.divmod(seconds, DAY_S)
+    if clock_s[is_sale].any() or any(":" in each for each in table.text(name)[is_sale]):
+        return
+    visits = ids * (int(days.max()) + 1) + days.astype(np.int64)  # A number for a device's day.
+    is_in_doubt = is_sale & np.isin(visits, visits[clock_s > 0])
+    what = (
+        "a time of day, so it is unclear whether that day's impression came first. Give the "
+        "conversions their times, or cut the impressions' to dates, which puts them first"
+    )
+    require(table, name, is_in_doubt, what)
 
 
 def _leave_out_blanks(table: Table, has_id: Mask, is_sale: Mask) -> Remark:
@@ -108,7 +140,9 @@ def _number_devices(ids: Integers, is_sale: Mask) -> Integers:
 
 
 def _buckets(ads: Table, sales: Table, name: str, buckets: int) -> Floats:
-    found = impression_numbers(ads, sales, name, "a whole number from 0")
+    found = impression_numbers(
+        ads, sales, name, "a whole number from 0. Number the ads' groups 0, 1, 2"
+    )
     is_bucket = (found >= 0) & (found < buckets) & (found % 1 == 0)
     what = f"a whole number from 0 to {buckets - 1:,}. For more buckets, raise --buckets"
     require(ads, name, ~is_bucket, what)
@@ -154,4 +188,12 @@ def _sites(column: Column, may_be_blank: bool) -> list[str]:
     for code, site in enumerate(sites):
         if not site and (column.present[code] or not may_be_blank):
             raise column.refusal(code, "is not a site. Give a domain, such as shop.example.")
+    apps: dict[str, str] = {}  # By the site that each would count as.
+    for code, (cell, site) in enumerate(zip(column.values, sites, strict=True)):
+        if cell.startswith("com.") and apps.setdefault(site, cell) != cell:
+            raise column.refusal(
+                code,
+                f"is an app's name, and would count as one site with {quote(apps[site])}. Give "
+                "each app a domain, such as shop.example.",
+            )
     return sites

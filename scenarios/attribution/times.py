@@ -20,6 +20,7 @@ from parties.tables.dates import (
     read_patterned,
 )
 from parties.tables.kinds import read_quantities
+from scenarios.attribution import zones
 from scenarios.attribution.cells import impression_numbers, require
 from scenarios.common.tables import require_numbers
 
@@ -37,14 +38,6 @@ _UNIX_SECONDS = 10**9, 19 * 10**8
 """From 2001 to 2030. Some of these read as %y%m%d%H%M by chance."""
 _ROUNDED = re.compile(r"\d(?:[.,]\d{1,5})?E\+(?:09|1\d)")
 _SAMPLE = 200
-
-_AMERICAN_ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6}
-_AMERICAN_ZONES |= {"PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8, "HST": -10}
-_ZONES = _AMERICAN_ZONES | {"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2}
-_ZONES |= {"EET": 2, "EEST": 3, "MSK": 3, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9}
-_ZONES |= {"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
-"""Hours ahead of UTC."""
-_ZONE = re.compile(r"(:\d\d(?:[.,]\d+)?(?: ?[ap]m)?+ ?)([a-z]{3,5})\b(?![-+/])", re.IGNORECASE)
 
 
 class Times(NamedTuple):
@@ -117,9 +110,12 @@ def _by_pattern(sales: Table, ads: Table, name: str, pattern: str) -> Times:
             f"{', '.join(_PER_SECOND)}."
         )
     columns = [each.distinct(name) for each in (sales, ads) if len(each)]
-    if "%Z" in pattern:  # strptime knows few zones by name, and ignores those.
-        _write_zones_as_offsets(columns)
-    read = [_read_by_pattern(column, pattern) for column in columns]
+    # strptime knows few zones by name, and ignores those.
+    places = zones.write_as_offsets(columns) if "%Z" in pattern else [{} for _ in columns]
+    read = [
+        zones.in_utc(_read_by_pattern(column, pattern), column, own)
+        for column, own in zip(columns, places, strict=True)
+    ]
     return Times(read[0], read[1] if len(ads) else np.zeros(0), "date")
 
 
@@ -133,8 +129,8 @@ def _read_by_pattern(column: Column, pattern: str) -> Floats:
 def _dates(sales: Table, ads: Table, column: Column) -> Times:
     name, field = column.name, sales.field(column.name)
     columns = [column, ads.distinct(name)] if len(ads) else [column]
-    if not (pattern := field.date_pattern if field else ""):
-        _write_zones_as_offsets(columns)
+    pattern = field.date_pattern if field else ""
+    places = [{} for _ in columns] if pattern else zones.write_as_offsets(columns)
     try:
         _, sales_s = read_quantities(sales, column)
     except BadInput as error:
@@ -143,6 +139,7 @@ def _dates(sales: Table, ads: Table, column: Column) -> Times:
         raise column.refusal(
             0, "is not a known kind of time. Give --time-format a strptime format."
         )
+    sales_s = zones.in_utc(sales_s, column, places[0])
     if not len(ads):
         return Times(sales_s, np.zeros(0), "date")
 
@@ -160,31 +157,4 @@ def _dates(sales: Table, ads: Table, column: Column) -> Times:
         "--time-format a format such as %d/%m/%Y"
     )
     require(ads, name, ~np.isfinite(ads_s), what)
-    return Times(sales_s, ads_s, "date")
-
-
-def _write_zones_as_offsets(columns: list[Column]) -> None:
-    """Only the time between events matters, so a zone that all of them have need not be known."""
-    texts = ["\n".join(column.values) for column in columns]
-    # ISO 8601 has no other letters, and a large log need not be searched.
-    found = [_ZONE.findall(text) if text.strip("0123456789-:.+TZ \n") else [] for text in texts]
-    if not (zones := {zone.upper() for each in found for _, zone in each}):
-        return
-    is_shared = len(zones) == 1 and [*map(len, found)] == [len(each.values) for each in columns]
-    hours = {zone: _ZONES.get(zone, 0) for zone in zones if is_shared or zone in _ZONES}
-    if not is_shared and not zones <= {*_AMERICAN_ZONES, "UTC", "GMT"}:
-        hours.pop("CST", None)  # China has one too.
-
-    def as_offset(match: re.Match[str]) -> str:
-        return f"{match[1]}{hours[match[2].upper()]:+03}00"
-
-    for column in columns:
-        for code, value in enumerate(column.values):
-            try:
-                column.values[code] = _ZONE.sub(as_offset, value)
-            except KeyError:
-                raise column.refusal(
-                    code,
-                    "has a zone whose name does not settle its offset, among times in other "
-                    "zones. Write it as an offset, such as +05:30, or export all times in UTC.",
-                ) from None
+    return Times(sales_s, zones.in_utc(ads_s, others, places[1]), "date")

@@ -22,6 +22,7 @@ from scenarios.common.true_links import TrueLinks, rows_named
 
 _LOW_MATCH_RATE, _LEAST_ROWS_FOR_ADVICE = 0.9, 100
 """The shared page has that advice, so it must not tell of a few people."""
+PLACEHOLDER_CURE = "If it stands for no ID, list it under missingValues in --schema."
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +104,7 @@ class Keyed:
         if duplicates == "refuse":
             raise BadInput(
                 f"{repeat} Each ID may appear once: keep one row with --duplicates first or last, "
-                "or name all the key's columns, as in --id A,B."
+                f"or name all the key's columns, as in --id A,B. {PLACEHOLDER_CURE}"
             )
         kept = f"Only the {duplicates} row of each ID is used."
         warn(
@@ -121,9 +122,9 @@ class KeyOptions(Options):
     Args:
         id: The column that holds the IDs, or several as A,B. Once, or once for each table.
         else_id: Another key, as A,B, for the rows that those before it left unlinked. Repeatable.
-        fold_ids: Letter case does not tell IDs apart, nor does the spelling of a date, and 7, 007
-            and 7.0 are one. Default: no, but a run that would find over a twentieth more with it
-            is refused.
+        fold_ids: Letter case and separators do not tell IDs apart, nor does the spelling of a date,
+            and 7, 007 and 7.0 are one. Default: no, but a run that would find over a twentieth more
+            with it is refused.
     """
 
     id: str | list[str] | None = None
@@ -191,7 +192,7 @@ def _read_columns(tables: Sequence[Table], key: list[list[str]]) -> list[list[Id
     """For each part of a key, its column in each table. `key` has each table's names."""
     return [
         [
-            IdColumn(table, name, read_ids(table, [name]))
+            IdColumn(table, name, read_ids(table, name))
             for table, name in zip(tables, names, strict=True)
         ]
         for names in zip(*key, strict=True)
@@ -202,9 +203,16 @@ def _join(columns_by_pass: list[list[list[IdColumn]]], folds: bool) -> list[list
     """For each table and pass, each row's key."""
     by_pass = []
     for parts in columns_by_pass:
-        cells = [fold_alike(part) if folds else [own.cells for own in part] for part in parts]
+        cells = [_fold(part) if folds else [own.cells for own in part] for part in parts]
         by_pass.append([join_parts(own) for own in zip(*cells, strict=True)])
     return [list(own) for own in zip(*by_pass, strict=True)]
+
+
+def _fold(columns: Sequence[IdColumn]) -> list[list[str]]:
+    try:
+        return fold_alike(columns)
+    except BadInput as error:
+        raise BadInput(f"{error} Or give --no-fold-ids, to compare them as text.") from None
 
 
 def _compare_with_folded(as_given: Sequence[Keys], as_folded: Sequence[Keys]) -> None:
@@ -212,7 +220,7 @@ def _compare_with_folded(as_given: Sequence[Keys], as_folded: Sequence[Keys]) ->
     if as_folded == as_given:
         return
     plain, folded = _count_shared(as_given), _count_shared(as_folded)
-    cause = "Some IDs differ only in letter case, or in how a number or date is spelt"
+    cause = "Some IDs differ only in letter case or separators, or in how a number or date is spelt"
     advice = f"{cause}: with --fold-ids the parties would share"
     if folded > 1.05 * plain:
         raise BadInput(

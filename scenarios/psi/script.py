@@ -15,7 +15,7 @@ from parties.warm_up import load_libraries
 from scenarios.common.account import Account
 from scenarios.common.audit_scores import jointly, without_vouching
 from scenarios.common.auditing import will_audit
-from scenarios.common.keys import Keyed, KeyOptions, advice_on_keys, count_blanks
+from scenarios.common.keys import PLACEHOLDER_CURE, Keyed, KeyOptions, advice_on_keys, count_blanks
 from scenarios.common.linkage import MAX_IDS_IN_ALL, LinkageOptions
 from scenarios.common.linkage_audit import LinkageAudit
 from scenarios.common.options import MAX_OWNERS, refuse_given, require_range
@@ -124,7 +124,7 @@ def _as_set(own: Keyed) -> Keyed:
         warn(
             f"{own.table.path} repeats IDs: {first_repeat(own.table, own.ids)}. Its "
             f"{len(own.ids):,} rows count as {len(distinct.ids):,} IDs. If the key has more "
-            "columns, name them all, as in --id A,B.",
+            f"columns, name them all, as in --id A,B. {PLACEHOLDER_CURE}",
             public="A table repeats IDs. Each counts once.",
         )
     return distinct

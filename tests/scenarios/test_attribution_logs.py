@@ -124,6 +124,13 @@ def test_an_ad_of_ten_weeks_ago_matches_nothing(result):
         ("2025-01-05 09:00:00 UTC", "2025-01-05 11:00:00 CET", None),
         ("2025-01-05 09:00:00 GMT+0100", "2025-01-05T09:00:00Z", None),
         ("2025-01-05 09:00:00 IST", "2025-01-05 10:00:00 IST", None),
+        ("2025-03-30 01:30:00 Europe/Paris", "2025-03-30 03:30:00 Europe/Paris", None),
+        ("2025-07-05 09:00 America/New_York", "2025-07-05T14:00:00Z", None),
+        ("05.07.25 14:30 Asia/Kolkata", "05.07.25 10:00 UTC", "%d.%m.%y %H:%M %Z"),
+        ("2025-01-05T10:00:00+01:00[Europe/Paris]", "2025-01-05 10:00:00 +0000 UTC", None),
+        ("Sun Jan 05 2025 10:00:00 GMT+0100 (Paris Time)", "2025-01-05 05:00 GMT-5", None),
+        ("2025-01-05 09:00:00", "2025-01-05T10:00:00Z", None),
+        ("2025-01-04 23:00:00", "2025-01-05", None),
         ("01/02/2025 23:30", "02/02/2025 00:30", "%d/%m/%Y %H:%M"),
         ("Mar 09 01:30:00 PST 2025", "Mar 09 03:30:00 PDT 2025", "%b %d %H:%M:%S %Z %Y"),
     ],
@@ -146,6 +153,10 @@ def test_no_unix_time_of_these_years_is_taken_for_a_date(read):
         ("2025-01-05 09:00 IST", "2025-01-05 10:00 UTC", None, "as an offset"),
         ("2025-01-05 09:00 CST", "2025-01-05 10:00 JST", None, "as an offset"),
         ("01/02/2025", "02/03/2025", None, "--time-format"),
+        ("2025-01-05 09:00 Europe/Atlantis", "2025-01-05 10:00 UTC", None, "unknown zone"),
+        ("2025-01-05 09:00", "2025-01-05T10:00:00-08:00", None, "line 2.* has no zone"),
+        ("2025-01-05 09:00 Asia/Tokyo", "2025-01-05 10:00", None, "line 3.* has no zone"),
+        ("2025-01-05 09:00", "2025-01-05", None, "line 3.* is not a time of day"),
         ("noon", "later", None, "--time-format"),
         ("1.73607E+12", "1.73607E+12", None, "rounded by a spreadsheet"),
         ("2025-01-05", "2025-01-06", "ms", "--time-format ms is for numbers"),
@@ -194,11 +205,12 @@ def test_a_misnamed_value_is_refused(read, name):
         ("price", "0.2", ""),
         ("order_id", "", "1234"),
         ("valid", "1", "1"),
+        ("converted", "0", "1"),
     ],
 )
 def test_an_ordinary_extra_column_is_no_reason_to_refuse(read, name, of_ads, of_sales):
-    header = f"{HEADER.replace('value', 'note')},{name}"
-    assert len(read(journeys(header=header, more=(f",{of_ads}", f",{of_sales}"))).events) == 4
+    log = journeys(header=HEADER.replace("value", name), more=(of_ads, ""))
+    assert len(read(log.replace(",3\n", f",{of_sales}\n")).events) == 4
 
 
 def test_each_refusal_of_a_log_with_its_own_names_gives_the_options_that_cure_it(read, result):
@@ -249,3 +261,31 @@ def test_a_row_without_an_event_can_be_left_out(read):
     with pytest.raises(BadInput, match="--event ignore= and no name"):
         read(text)
     assert len(read(text, event="ignore=").events) == 4
+
+
+def test_zero_among_long_ids_is_nobody_whatever_the_impressions_hold(read):
+    log = journeys(devices=["0", *(f"CAESE{n}" for n in range(10))])
+    for more in ("", "1,0,news.example,impression,0,\n"):
+        assert len(read(log + more).events) == 10
+
+
+@pytest.mark.parametrize("bought", ["7.0", "6D92078A-8246-4BA4-AE5B-76104861E7DC"])
+def test_a_device_is_one_however_a_system_writes_its_id(read, bought):
+    seen = bought.lower().removesuffix(".0")
+    log = f"{HEADER}\n{seen},0,news.example,impression,0,\n{bought},9,shop.example,conversion,,3"
+    assert wait_s(read(log)) == 9
+
+
+def test_numbers_that_only_conversions_have_may_be_their_values(read):
+    log = journeys(header=HEADER.replace("value", "Umsatz"))
+    with pytest.raises(BadInput, match="--column value=Umsatz"):
+        read(log)
+    assert read(log, column="value=Umsatz").events[0:1].rows["value"][-1] == 3
+    for same in (read(log, ignore=["Umsatz"]), read(log.replace("Umsatz", "order_id"))):
+        assert same.events[0:1].rows["value"][-1] == 1
+
+
+def test_two_apps_are_not_taken_for_one_site(read):
+    log = journeys().replace("news.example", "com.news.mobile.app")
+    with pytest.raises(BadInput, match="is an app's name"):
+        read(log.replace("shop.example", "com.shop.mobile.app"))
