@@ -193,7 +193,8 @@ def _require_playable(events: Events) -> None:
     if np.ptp(times_s) > MAX_DAYS * DAY_S or times_s.max() > 10**11:
         raise BadInput(
             f"The log spans over {MAX_DAYS:,} days, or lies far in the future. "
-            "Its times must all be in one unit, which --time-format can give."
+            "Its times must all be in one unit: convert those that are not, and delete rows whose "
+            "time is a placeholder such as 0. If the unit was mistaken, give --time-format."
         )
 
 

@@ -173,7 +173,7 @@ def test_at_the_same_time_an_impression_comes_first_in_either_order(run, log):
 @pytest.mark.parametrize(
     ("text", "options", "warning"),
     [
-        (HEADER.replace("value", "note") + LOG, {}, 'no column "value"'),
+        (HEADER.replace("value", "order_id") + LOG, {}, 'no column "value"'),
         (HEADER + 10 * LOG.replace(",,7", ",,n/a"), {}, "conversions have no value"),
         (HEADER + LOG, {"epsilon": 0.7, "budget": 0.7, "max_value": 12}, "ε = 0.700001"),
     ],
