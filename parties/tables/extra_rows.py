@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from engine import BadInput, warn
 from engine.util.text import counted, listed
 from parties.tables.columns import quote
-from parties.tables.header import NUMBER_OR_DATE, could_be_data
+from parties.tables.header import NUMBER_OR_DATE, could_be_data, is_plainly_header
 from parties.tables.table import Cells
 from parties.tables.totals import find_totals
 
@@ -20,7 +20,7 @@ HEADER, NOTE, TOTALS = "a header", "a note", "totals or averages"
 _STAMP = re.compile(
     r"\W*(?:\d[\d,.]* (?:row|record|zeile|ligne|fila|rij)(?:s|\(s\)|n|en)?"
     r"(?: (?:selected|affected|returned|fetched|exported|found|in set)\b.*)?\W*"
-    r"|(?:total |number of )?(?:rows|records|(?:row|record) count)\W+\d+"
+    r"|(?:total |number of )?(?:rows|records|(?:row|record) count)\W+\d+|(?:total|count): ?\d+"
     r"|(?:page|seite|pagina|página) \d+ ?(?:of|von|sur|de|van|/) ?\d+\W*"
     r"|end of (?:report|file|data|export)\W*"
     r"|(?:report )?(?:generated|exported|printed|downloaded|erstellt|généré|exporté)"
@@ -35,6 +35,8 @@ _REMARK = re.compile(
 )
 _CUT_DATE = re.compile(r"^[^,]* \d\d?,20\d\d\b|\d,\d\d?:\d\d")
 """A stamp whose comma, as in May 3, 2024, made two cells of it."""
+_RULE = re.compile(r"[-=+: ]*(?:---|===)[-=+: ]*")
+"""What SQL shells and Markdown draw under a header."""
 _SAMPLE_ROWS = 50
 
 
@@ -60,6 +62,8 @@ def find_headers_and_notes(
 ) -> list[Extra]:
     """`title` has the first cells above the header, and `ragged` the rows of another width."""
     found = list(_repeated_headers(names, cells)) if names else []
+    if names and _RULE.fullmatch(" ".join(cells[0].tolist())):
+        found.append(Extra(0, HEADER))
     headers = {each.row for each in found}
     titles = {re.sub(r"\d+", "", each) for each in title if each}
     for end in [*sorted(headers), len(cells)]:
@@ -80,6 +84,22 @@ def find_summaries(cells: Cells) -> list[Extra]:
         Extra(row, TOTALS, cure if verdict == "doubt" else "")
         for row, verdict in sorted(find_totals(cells).items())
     ]
+
+
+def find_second_table(lines: NDArray[np.int64], cells: Cells) -> list[Extra]:
+    """Its header follows an empty row, and has a word where the rows above have numbers."""
+    cure = "If so, delete it and its rows. If it is data, delete the empty row above it."
+    after_gaps = (np.flatnonzero(np.diff(lines) > 1) + 1).tolist()
+    if 2 * len(after_gaps) > len(lines):
+        return []  # The file is double-spaced.
+    for row in after_gaps[:_SAMPLE_ROWS]:
+        if any("\n" in cell for cell in cells[row - 1]):
+            continue  # The gap is that row's own lines.
+        names, above = cells[row].tolist(), cells[max(0, row - _SAMPLE_ROWS) : row].tolist()
+        could_head = len(above) > 2 and row + 1 < len(cells) and sum(map(bool, names)) > 1
+        if could_head and is_plainly_header(names, above):
+            return [Extra(row, "the header of another table", cure)]
+    return []
 
 
 def skip(

@@ -21,12 +21,19 @@ from parties.tables.extra_rows import (
     HEADER,
     Extra,
     find_headers_and_notes,
+    find_second_table,
     find_summaries,
     is_stamp,
     shown,
     skip,
 )
-from parties.tables.header import could_be_data, count_subheaders
+from parties.tables.header import (
+    could_be_data,
+    count_subheaders,
+    is_plainly_header,
+    join_group_headings,
+    names_years,
+)
 from parties.tables.table import Cells, Source, Table, Unreadable
 from parties.tables.terms import Terms
 
@@ -45,9 +52,13 @@ class Row(NamedTuple):
         """How many cells there are up to the last one that is filled."""
         return max(place for place, cell in enumerate(self.cells, 1) if cell.strip())
 
+    @property
+    def trimmed(self) -> list[str]:
+        return [cell.strip() for cell in self.cells]
+
     def place_of(self, name: str) -> int | None:
         """Of the first cell that is this name, but for letter case."""
-        names = [fold(cell.strip()) for cell in self.cells]
+        names = [*map(fold, self.trimmed)]
         return names.index(fold(name.strip())) if fold(name.strip()) in names else None
 
 
@@ -59,7 +70,7 @@ def table_of_rows(
     if not sample:
         raise BadInput(f"{path}: the file is empty. It needs a header and at least one row.")
     if names is None:
-        header, *first_rows = _skip_title(sample)
+        header, *first_rows = _join_header_rows(_skip_title(sample))
     else:
         header, first_rows = given_header(path, names, sample[0], terms), sample
     if not first_rows:
@@ -70,29 +81,30 @@ def table_of_rows(
     title = [row.cells[0].strip() for row in sample if row.line < header.line]
     header = _fit_header(header, first_rows)
     lines, cells, ragged = stack_rows(path, header, chain(first_rows, rows), delimiter)
-    headers = [[name.strip() for name in header.cells]] if names is None else []
+    headers = [header.trimmed] if names is None else []
     extras = find_headers_and_notes(headers[0] if headers else None, lines, cells, title, ragged)
     if faulty := ragged.keys() - {each.row for each in extras}:
         raise wrong_width(path, header, ragged[min(faulty)], delimiter)
     lines, cells = skip(path, extras, lines, cells)
-    if headers and (count := count_subheaders(cells[:SAMPLE_ROWS].tolist())):
+    if headers and (count := count_subheaders(headers[0], cells[:SAMPLE_ROWS].tolist())):
         headers += cells[:count].tolist()
         lines, cells = skip(path, [Extra(row, HEADER) for row in range(count)], lines, cells)
         # Headings of groups of columns leave blanks, or repeat.
         header = Row(header.line, max(headers, key=lambda row: len(set(row) - {""})))
     lines, cells = skip(path, find_summaries(cells), lines, cells)
+    lines, cells = skip(path, find_second_table(lines, cells), lines, cells)
     table = Table(path, name_columns(path, header, lines, cells, terms), lines, delimiter, terms)
     if len(headers) == 1:
         table.header_doubt = header_doubt(path, header, cells, terms)
     else:
         for other in headers:
-            table.add_aliases(other, [name.strip() for name in header.cells])
+            table.add_aliases(other, header.trimmed)
     return table
 
 
 def header_doubt(path: Path, header: Row, cells: Cells, terms: Terms) -> str:
     """The refusal of a header that could be a row of data. Otherwise nothing."""
-    names = [name.strip() for name in header.cells]
+    names = header.trimmed
     if not could_be_data(names, cells[:SAMPLE_ROWS].tolist()):
         return ""
     return (
@@ -116,11 +128,35 @@ def _skip_title(rows: list[Row]) -> list[Row]:
     """The rows from the header on. A title is far narrower than the table, or set apart from it."""
     usual_reach = statistics.median_high(row.reach for row in rows[(len(rows) - 1) // 2 :])
     start = next(place for place, row in enumerate(rows) if row.reach >= usual_reach)
+    if start == 0:
+        return rows[1:] if _has_wide_title(rows) else rows
     title, header = rows[:start], rows[start]
-    narrow = all(2 * row.reach <= header.reach for row in title)
-    # A row with a number in it is data, under a header that is too short.
-    is_data = any(re.fullmatch(r"[-+]?\d[-\d.,/]*", cell.strip()) for cell in header.cells)
-    return rows[start:] if not is_data and (narrow or title[-1].line + 1 < header.line) else rows
+    is_narrow = all(2 * row.reach <= header.reach for row in title)
+    is_set_apart = title[-1].line + 1 < header.line
+    has_number = any(re.fullmatch(r"[-+]?\d[-\d.,/]*", cell) for cell in header.trimmed)
+    if has_number and not names_years(header.trimmed):
+        # Such a row may be data, under a header that is too short. But one cell is far too short.
+        is_title = is_set_apart and title[-1].reach == 1 and header.reach > 2
+        return rows[start:] if is_title else rows
+    return rows[start:] if is_narrow or is_set_apart else rows
+
+
+def _has_wide_title(rows: list[Row]) -> bool:
+    """Whether the first row is a phrase, above an empty row and what is plainly the header."""
+    if len(rows) < 4 or rows[1].line == rows[0].line + 1 or rows[2].line > rows[1].line + 1:
+        return False
+    header, *below = (row.trimmed for row in rows[1:])
+    return (
+        " " in ",".join(rows[0].cells).strip() and all(header) and is_plainly_header(header, below)
+    )
+
+
+def _join_header_rows(rows: list[Row]) -> list[Row]:
+    """Make one row of a header whose upper row has headings for groups of columns."""
+    upper, *below = (row.trimmed for row in rows)
+    if len(below) > 1 and (names := join_group_headings(upper, below)):
+        return [Row(rows[1].line, names), *rows[2:]]
+    return rows
 
 
 def _fit_header(header: Row, rows: list[Row]) -> Row:

@@ -30,7 +30,7 @@ from parties.tables.extra_rows import (
     shown,
 )
 from parties.tables.formats import is_parquet, is_workbook
-from parties.tables.header import count_subheaders
+from parties.tables.header import count_subheaders, join_group_headings
 from parties.tables.reader import read_tables
 from parties.tables.rows import (
     SAMPLE_ROWS,
@@ -249,7 +249,10 @@ def _table(
     lines, cells, _ = stack_rows(path, header, rows, delimiter)
     names = [name.strip() for name in header.cells] if layout.names is None else None
     extras = find_headers_and_notes(names, lines, cells) or find_summaries(cells)
-    if names and count_subheaders(cells[:SAMPLE_ROWS].tolist()):
+    if names and (
+        count_subheaders(names, sample := cells[:SAMPLE_ROWS].tolist())
+        or join_group_headings(names, sample)
+    ):
         extras = [Extra(0, HEADER)]
     if extras:
         row, what, _ = extras[0]

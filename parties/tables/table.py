@@ -58,6 +58,8 @@ class Table:
         self.terms = terms
         self.header_doubt = ""
         """If the header could be a row of data, the refusal that says so."""
+        self.spoilt: set[str] = set()
+        """The columns that are unreadable only for a cell that the user can correct."""
         self._aliases: dict[str, str | None] = {}
         self._cells = dict(cells)
         self._delimiter = delimiter
@@ -79,13 +81,15 @@ class Table:
         for name, cells in list(self._cells.items()):
             if not callable(cells) and (has_letter := np.strings.find(cells, letter) >= 0).any():
                 row = np.argmax(has_letter)
-                self._cells[name] = Unreadable(
+                self.refuse_column(
+                    name,
                     f"{self.path}, line {self.lines[row]}: {quote(cells[row])} in column "
-                    f"{quote(name)} {cause}"
+                    f"{quote(name)} {cause}",
                 )
 
     def refuse_column(self, name: str, why: str) -> None:
-        """Make it unreadable."""
+        """Make it unreadable, for a fault in one of its cells."""
+        self.spoilt.add(name)
         self._cells[name] = Unreadable(why)
 
     def add_aliases(self, aliases: Iterable[str], names: Iterable[str]) -> None:

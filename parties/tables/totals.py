@@ -36,7 +36,8 @@ _STATISTICS: dict[str, Callable[[Floats], Any]] = {
     "min|minimum": np.min,
     "max|maximum": np.max,
     "count": len,
-    r"std|std\.? ?dev|stdev|standard deviation": lambda values: np.std(values, ddof=1),
+    r"s\.?d|std|std?\.? ?dev|standard deviation": lambda values: np.std(values, ddof=1),
+    "variance": lambda values: np.var(values, ddof=1),
 }
 _SUM_LABEL = re.compile(rf"\W*(?:{_SUM})\b.{{0,40}}|.{{1,40}}\b(?:{_SUM})\W*", re.I)
 _LABEL = re.compile(rf"{_SUM_LABEL.pattern}|(?:{'|'.join(_STATISTICS)})\W*", re.I)
@@ -68,10 +69,15 @@ class Fit:
     hits: int = 0
     misses: int = 0
     near_misses: int = 0
+    """Those misses that could be a total from before some rows were changed or removed."""
     addends: int = 0
     """How many numbers other than zero went into the hits."""
     is_copy: bool = True
     """Whether no hit is above all its addends. Any row may copy another, or equal a mixed sum."""
+
+    @property
+    def is_exact(self) -> bool:
+        return self.hits > 0 and not self.misses
 
     def hit(self, addends: int, towers: bool = True) -> None:
         self.hits += 1
@@ -154,7 +160,7 @@ class _Search:
             if len(rows) <= _END_ROWS:
                 spans += self._whole_table(row)
             fits[row] = fit = self._best_fit(row, spans)
-            if fit.hits and not fit.misses and not self._has_own_text(row):
+            if fit.is_exact and not self._has_own_text(row):
                 adding_up.append(row)
             if len(fits) - len(adding_up) > max(_MOST_MISSES, len(adding_up)):
                 break
@@ -186,38 +192,41 @@ class _Search:
         is_proven = (is_sum or not label.text) and fit.addends >= _CERTAIN
         if not (is_rare or is_proven or self.found or re.search(_NO_NAME, label.text, re.I)):
             return "data"  # Its label is one of the column's values.
-        is_exact = fit.hits > 0 and not fit.misses
         follows_summary = self.found.get(row - 1) == "summary"
-        if is_exact and (follows_summary or (self.found and not _statistic(label.text))):
+        if fit.is_exact and (follows_summary or (self.found and not _statistic(label.text))):
             return "summary"
         if not label.text:
-            if is_exact and (fit.addends > _LIKELY or not fit.is_copy):
-                return "summary" if fit.addends >= _CERTAIN else "doubt"
-            return "doubt" if fit.addends >= _CERTAIN else "data"
+            return _judge_blank_label(fit)
         if label.place == 0 and is_rare and self._are_ids_numbers():
-            return "summary" if is_exact or not fit.misses else "doubt"
-        if not is_sum:
-            # Max may well be the oldest, and Average is a grade.
-            footer = range(self.footer, len(self.cells))
-            statistics = {_statistic(self.labels[each].text) for each in footer} - {None}
-            is_meant = re.match(_MEAN, label.text, re.I) or len(statistics) > 1
-            if is_exact and is_meant and all(map(self._is_label_rare, [row, *footer])):
-                return "summary" if fit.addends >= _CERTAIN else "doubt"
-            return "doubt" if follows_summary and row > 1 else "data"
-        if (
-            fit.addends >= (_LIKELY if is_exact and is_rare else _CERTAIN)
-            and fit.hits >= fit.misses
-        ):
+            return "doubt" if fit.misses else "summary"
+        return self._judge_sum(row, fit) if is_sum else self._judge_statistic(row, fit)
+
+    def _judge_statistic(self, row: int, fit: Fit) -> Verdict:
+        """Max may well be the oldest, and Average is a grade."""
+        footer = range(self.footer, len(self.cells))
+        statistics = {_statistic(self.labels[each].text) for each in footer} - {None}
+        is_meant = len(statistics) > 1 or _statistic(self.labels[row].text) not in (np.min, np.max)
+        if fit.is_exact and is_meant and all(map(self._is_label_rare, [row, *footer])):
+            return "summary" if fit.addends >= _CERTAIN else "doubt"
+        return "doubt" if self.found.get(row - 1) == "summary" and row > 1 else "data"
+
+    def _judge_sum(self, row: int, fit: Fit) -> Verdict:
+        """Total may be a company, but Grand Total is no one's name."""
+        text, is_rare = self.labels[row].text, self._is_label_rare(row)
+        enough = _LIKELY if fit.is_exact and is_rare else _CERTAIN
+        if fit.addends >= enough and fit.hits >= fit.misses:
             return "summary"
-        if re.search(_NO_NAME, label.text, re.I):
-            return "summary" if is_exact else "doubt"
-        if follows_summary:
+        if re.search(_NO_NAME, text, re.I):
+            return "summary" if fit.is_exact else "doubt"
+        if self.found.get(row - 1) == "summary":
             return "doubt"
         if not is_rare:
             return "data"
         is_stale = fit.near_misses and fit.near_misses == fit.misses
-        is_bare = not fit.misses and " " not in label.text and self._lacks_what_others_have(row)
-        is_close = fit.addends >= (2 if is_exact else _LIKELY) or (is_exact and row == self.last)
+        is_bare = not fit.misses and " " not in text and self._lacks_what_others_have(row)
+        is_close = fit.addends >= _LIKELY or (
+            fit.is_exact and (fit.addends > 1 or row == self.last)
+        )
         return "doubt" if is_stale or is_bare or is_close else "data"
 
     def _judge_unlabelled(self, row: int) -> Verdict:
@@ -258,7 +267,7 @@ class _Search:
         fits = [self._fit(row, span) for span in spans if len(span)]
         return max(
             fits,
-            key=lambda fit: (fit.hits > 0 and not fit.misses, fit.addends, fit.near_misses),
+            key=lambda fit: (fit.is_exact, fit.addends, fit.near_misses),
             default=Fit(),
         )
 
@@ -308,6 +317,7 @@ class _Search:
             if fit.hits and row in self.labels and abs(values.mean() - shown) <= rounding / 2:
                 return
             is_near |= bool(towers and addends >= _LIKELY and abs(total - shown) <= abs(total) / 4)
+            is_near |= bool(towers and addends >= _CERTAIN and abs(shown) > abs(total))
         fit.misses, fit.near_misses = fit.misses + 1, fit.near_misses + is_near
 
     def _has_own_text(self, row: int) -> bool:
@@ -339,6 +349,13 @@ class _Search:
         others = self.cells[max(0, row - _SAMPLE_ROWS) : row]
         is_lacking = (self.cells[row] == "") | np.strings.startswith(self.cells[row], UNDECODED)
         return len(others) > 2 and bool((is_lacking & (others != "").all(axis=0)).any())
+
+
+def _judge_blank_label(fit: Fit) -> Verdict:
+    """Of a first or last row with a blank first cell, which only its numbers can give away."""
+    if fit.is_exact and (fit.addends > _LIKELY or not fit.is_copy):
+        return "summary" if fit.addends >= _CERTAIN else "doubt"
+    return "doubt" if fit.addends >= _CERTAIN else "data"
 
 
 def _statistic(label: str) -> Callable[[Floats], Any] | None:

@@ -77,7 +77,9 @@ def read_sheet(path: Path, choice: SheetChoice, terms: Terms) -> Sheet:
             with CalamineWorkbook.from_path(path) as book:
                 name = _choose(path, book, choice, terms)
                 special = list(special_cells(archive, name))
-                grid: Grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                sheet = book.get_sheet_by_name(name)
+                grid: Grid = sheet.to_python(skip_empty_area=False)
+                merged = sheet.merged_cell_ranges or []
     except FileNotFoundError:
         raise BadInput(f"{path}: no such file. Check the path.") from None
     except BadInput:
@@ -101,7 +103,17 @@ def read_sheet(path: Path, choice: SheetChoice, terms: Terms) -> Sheet:
             text = f"{UNDECODED}{cell.text} in {cell.name}"
             faults[text] = f"sheet {quote(name)}: cell {cell.name} {cell.fault}"
         grid[cell.row][cell.column] = text
+    for (top, column), (bottom, _) in merged:
+        if column < width:
+            _fill_down(grid[top : bottom + 1], column)
     return Sheet((Row(line, [*map(_as_text, row)]) for line, row in enumerate(grid, 1)), faults)
+
+
+def _fill_down(rows: Grid, column: int) -> None:
+    """A merged cell is stored in its first row alone. A row with nothing else stays empty."""
+    for row in rows[1:]:
+        if row[column] == "" and any(value != "" for value in row):
+            row[column] = rows[0][column]
 
 
 def _choose(path: Path, book: CalamineWorkbook, choice: SheetChoice, terms: Terms) -> str:

@@ -12,7 +12,7 @@ from engine import BadInput, warn
 from parties.disclosure.attack import Attack
 from parties.tables import Table
 from parties.tables.alike import Comparable, are_spelt_alike, read_alike, require_quantities_alike
-from parties.tables.columns import quote
+from parties.tables.columns import fold, quote
 from scenarios.common.account import Account
 from scenarios.common.tables import FLAGS
 
@@ -33,7 +33,8 @@ def column_names(table: Table, given: Sequence[str] | str | None) -> list[str]:
 
 
 def shared_columns(tables: Sequence[Table]) -> list[str]:
-    return [name for name in tables[0].columns if all(_is_readable(each, name) for each in tables)]
+    names = [name for name in tables[0].columns if all(each.has(name) for each in tables)]
+    return [name for name in names if all(_is_readable(each, name) for each in tables)]
 
 
 def check_reference(tables: Sequence[Table]) -> None:
@@ -122,6 +123,8 @@ def _is_readable(table: Table, name: str) -> bool:
     try:
         table.text(name)
     except BadInput:
+        if fold(name) in map(fold, table.spoilt):
+            raise  # One bad cell must not spare a column from attack.
         return False
     return True
 

@@ -36,6 +36,12 @@ SKIPPED = {
     "two exports": NORTH + "Total,21,16\n(3 rows)\n" + HEAD + SOUTH + "Total,9,20\n(3 rows)\n",
     "pages": NORTH + "Page 1 of 2\n" + HEAD + SOUTH + "Page 2 of 2,,\n",
     "units": ",per day,per week\n" + ROWS,
+    "one unit twice": ",daily,daily\n" + ROWS,
+    "a unit in brackets": "name,(daily),\n" + ROWS,
+    "a rule": "----,-----,-----\n" + ROWS,
+    "one long rule": "----+-----+-----\n" + ROWS,
+    "mean and deviation": ROWS + "Mean,5.0,6.0\nSD,2.61,3.16\n",
+    "count": ROWS + "Count,6,6\n",
     "row count": ROWS + "(6 rows affected)\n",
     "stamp": ROWS + TOTAL + "\nGenerated on May 3, 2024\n",
     "source": ROWS + "Source: a survey,,\n",
@@ -55,6 +61,7 @@ def test_rows_that_are_no_data_are_skipped_and_told_of(table_of, caplog, form):
     "content",
     [
         "id,town\n1,Lima\n2,Oslo\n3,Rome\nTotal,\n",
+        "email\na@x\nb@x\nc@x\nTotal: 3\n",
         "id,town\na,Lima\nb,Oslo\nc,Rome\nGrand Total,3\nGenerated on May 3, 2024\n",
         "id;a;b\nx;1.200,50 €;1\ny;800,25 €;2\nz;1,00 €;4\nSumme;2.001,75 €;7\n",
         "id;a;b\nx;1.200;1\ny;800;2\nz;1;4\nSumme;2.001;7\n",
@@ -88,6 +95,7 @@ KEPT = {
     "only a name": HEAD + ROWS + "Gus van Dam,,\n",
     "names alone": "name\nShell\nBP\nTotal\n",
     "no answers": HEAD + "al,unknown,refused\n" + ROWS,
+    "no answers or name": HEAD + ",(null),(null)\n" + ROWS,
     "a lettered ID": "id,name\nX17,ann\n1,bob\n2,cy\n3,di\n",
     "blank IDs among equal rows": "id,n,m\na,3,3\n,3,3\nb,3,3\n,3,3\n",
     "a status": "status,n\nOpen,1\nClosed,2\nExported by Bob,5\n",
@@ -113,6 +121,8 @@ def test_a_company_called_total_counts_towards_the_total(table_of):
     [
         (HEAD + ROWS + "Total,31,38\n", 8, "totals"),
         (HEAD + ROWS + "Grand Total,1,2\n", 8, "totals"),
+        (HEAD + ROWS * 2 + "Total,400,900\n", 14, "totals"),
+        (HEAD + ROWS + "\nteam,size,\nred,4,\n", 9, "the header of another table"),
         (HEAD + ROWS + "Összesen,30,36\n", 8, "totals"),
         (HEAD + ROWS + TOTAL + "Total,60,72\n", 9, "totals"),
         (HEAD + ROWS + "Total,,\n", 8, "totals"),
@@ -156,6 +166,46 @@ def test_a_column_goes_by_its_name_in_either_row_of_a_header(table_of):
 
 
 @pytest.mark.parametrize(
+    ("top", "names"),
+    [
+        ("Walks in May,,\n\nname,2023,2024\n", ["name", "2023", "2024"]),
+        ("Walks in May\n\nname,2024-01,calls\n", ["name", "2024-01", "calls"]),
+        ("Walks, by person, in May\n\n" + HEAD, ["name", "steps", "calls"]),
+        ("Who,,Phone\n" + HEAD, ["name", "steps", "calls"]),
+        (HEAD + ",,daily\n", ["name", "steps", "calls"]),
+        (HEAD + "\n", ["name", "steps", "calls"]),
+        ("name,Use,\n,steps,calls\n", ["name", "steps", "calls"]),
+        ("name,Use,\nname,2023,2024\n", ["name", "2023", "2024"]),
+    ],
+)
+def test_titles_and_headings_are_neither_names_nor_rows(table_of, top, names):
+    table = table_of(top + ROWS)
+    assert table.columns == names
+    assert table.text("name").tolist() == NAMES
+
+
+def test_a_title_above_one_column(table_of):
+    assert table_of("Our members\n\nemail\na@x\nb@x\n").text("email").tolist() == ["a@x", "b@x"]
+    assert len(table_of("Full name\n\nann\nbob\ncy\n").text("Full name")) == 3
+
+
+def test_a_name_that_repeats_gets_its_heading(table_of):
+    table = table_of("2023,,2024,\nunits,price,units,price\n1,2,3,4\n5,6,7,9\n")
+    assert table.columns == ["2023 units", "2023 price", "2024 units", "2024 price"]
+    assert table.numbers("2024 units").tolist() == [3, 7]
+
+
+def test_a_word_among_codes_starts_no_table_in_a_double_spaced_file(table_of):
+    rows = ["name,flat", "ann,1a", "bob,2b", "cy,3c", "di,attic", "ed,5e"]
+    assert len(table_of("\n\n".join(rows))) == 5
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_sum_that_overflows_is_no_total(table_of):
+    assert len(table_of("name,n\nann,1e308\nbob,1e308\ncy,1e308\nTotal,1.5e308\n")) == 4
+
+
+@pytest.mark.parametrize(
     "content", ["5,7\n7,8\n9,1\n", "0,1,2\n1,1,0\n0,0,1\n", "2021,2022\n5,7\n7,8\n", ROWS]
 )
 def test_a_first_row_that_could_be_data_needs_the_users_word(tmp_path, content):
@@ -187,6 +237,13 @@ def test_under_an_epsilon_such_a_row_is_refused(tmp_path, extra, is_held_out):
     (path := tmp_path / "t.csv").write_text(HEAD + ROWS + extra)
     with pytest.raises(BadInput, match=r"line 8: .* every row counts as one person's\. Delete it"):
         TableOptions().read_protected(path, "calls", lambda count: np.full(count, is_held_out))
+
+
+@pytest.mark.parametrize("top", [HEAD + "----,---,---\n", "calls,Use,\n,steps,hops\n"])
+def test_under_an_epsilon_the_rest_of_a_header_is_refused(tmp_path, top):
+    (path := tmp_path / "t.csv").write_text(top + ROWS)
+    with pytest.raises(BadInput, match=r"line 2: .* looks like a header"):
+        TableOptions().read_protected(path, "calls", lambda count: np.full(count, False))
 
 
 def test_a_name_cannot_steer_the_terminal(table_of):

@@ -11,12 +11,13 @@ from parties.tables import read_table
 from parties.tables.cells import read_split_values
 from parties.tables.code_format import as_code
 from scenarios.common.tables import TableOptions
+from scenarios.disclosure.data import shared_columns
 
 ERROR = '<c t="e"><f>1/0</f><v>#DIV/0!</v></c>'
 MEMBERS = [["Members"], [], ["ID", "town"], ["a", "Ulm"], ["b", "Bonn"]]
 
 
-def write_sheets(path, sheets, hidden=(), number_format="0", settings=""):
+def write_sheets(path, sheets, hidden=(), number_format="0", settings="", merged=()):
     """The least that Office Open XML asks for. A cell that starts with < is written as it is."""
 
     def cell(value):
@@ -38,6 +39,7 @@ def write_sheets(path, sheets, hidden=(), number_format="0", settings=""):
         f'<sheet name="{name}" state="{"hidden" if name in hidden else "visible"}" r:id="r{n}"/>'
         for n, name in enumerate(sheets)
     )
+    merges = "".join(f'<mergeCell ref="{cells}"/>' for cells in merged)
     with zipfile.ZipFile(path, "w") as file:
         file.writestr("_rels/.rels", links(("officeDocument", "xl/workbook.xml")))
         file.writestr("xl/_rels/workbook.xml.rels", links(*parts, ("styles", "styles.xml")))
@@ -54,7 +56,8 @@ def write_sheets(path, sheets, hidden=(), number_format="0", settings=""):
             body = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
             file.writestr(
                 f"xl/worksheets/{n}.xml",
-                f'<worksheet xmlns="{main}"><sheetData>{body}</sheetData></worksheet>',
+                f'<worksheet xmlns="{main}"><sheetData>{body}</sheetData>'
+                f"<mergeCells>{merges}</mergeCells></worksheet>",
             )
     return path
 
@@ -83,6 +86,21 @@ def test_the_first_visible_sheet_with_the_named_columns_is_read(book, caplog):
     assert not caplog.text
     assert read_table(file).columns == ["Column", "Meaning"]
     assert '"Read me" was read, and not "Members"' in caplog.text
+
+
+def test_a_merged_cell_counts_in_each_of_its_rows(book):
+    rows = [["Members"], [], ["town", "id"], ["Ulm", "a"], ["", "b"], [], ["Bonn", "c"], ["", "d"]]
+    file = book({"Members": rows}, merged=["A1:B2", "A4:A6", "Z1:Z999"])
+    assert read_table(file).text("town").tolist() == ["Ulm", "Ulm", "Bonn", ""]
+    split, _ = TableOptions().read_protected(file, "id", every_other)
+    assert split.table.text("town").tolist() == ["Ulm", "Ulm", "Bonn", ""]
+
+
+def test_one_error_does_not_spare_a_column_from_disclosure(book):
+    file = book({"Pay": [["town", "pay"], ["Ulm", 5], ["Bonn", ERROR]]})
+    with pytest.raises(BadInput, match=r"B3 has the error.*--ignore"):
+        shared_columns(TableOptions().read(file, file))
+    assert shared_columns(TableOptions(ignore="pay").read(file, file)) == ["town"]
 
 
 def test_a_named_sheet_applies_to_the_files_that_are_workbooks(book, tmp_path):
