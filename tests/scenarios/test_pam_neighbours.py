@@ -10,12 +10,13 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
+from engine import BadInput
 from parties.pam.variants import VARIANTS
 
-YES = [b"1", b"1.0", b"1,0", b"1,00", b" 1 ", b"1\xa0"]
-NO = [b"0", b"0.0", b"0,0", b"0\xa0"]
+YES = [b"1", b"1.0", b"1,0", b"1,00", b" 1 ", "1\xa0".encode()]
+NO = [b"0", b"0.0", b"0,0"]
 WORDS = [b"yes", b"TRUE", b"No", b"false"]
-OTHERS = [b"2,5", b"39.123", b"n\xe4", "nä".encode(), b"01/13/2024", b"a;b\nc"]
+OTHERS = [b"2,5", b"39.123", "nä".encode(), b"01/13/2024", b"a;b\nc"]
 """These are no labels, but with `--positive` they count as no."""
 
 
@@ -44,8 +45,7 @@ def saved(record):
     st.sampled_from([None, 5]),
 )
 @example(b"1,0", "no-nonce", True, None)
-@example(b"1\xa0", "no-nonce", True, None)
-@example(b"n\xe4", "nonce-xor", True, 5)
+@example("nä".encode(), "nonce-xor", True, 5)
 def test_one_devices_labels_move_only_the_sum(run, tmp_path, label, variant, centre, features):
     options = {"variant": variant, "centre": centre, "features": features, "label": "y"}
     options |= {"device": "user", "max_impressions": 2, "min_batch": 1, "test_fraction": 0}
@@ -59,6 +59,11 @@ def test_one_devices_labels_move_only_the_sum(run, tmp_path, label, variant, cen
     moved = math.dist(a["result"]["true_sum"], b["result"]["true_sum"])
     assert moved <= a["result"]["sensitivity"]
     assert (moved > 0) == (label in [*YES, b"yes", b"TRUE"])
+
+
+def test_a_stray_byte_in_a_label_cannot_rename_the_towns(run, tmp_path):
+    with pytest.raises(BadInput, match="line 2 is not UTF-8"):
+        run("pam", data=write(tmp_path / "t.csv", b"1\xa0"), label="y")
 
 
 def test_the_saved_model_records_its_epsilon(run):
