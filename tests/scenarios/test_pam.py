@@ -164,8 +164,8 @@ def test_impressions_past_the_cap_change_nothing(pam, table):
 
 
 def test_a_column_of_many_categories_is_pointed_out(pam, table):
-    table["data"].write_text("weight,bought\n" + "".join(f"{n} kg,yes\n" for n in range(60)))
-    assert "'weight' is read as 60 categories" in " ".join(pam(**table)["warnings"])
+    table["data"].write_text("shelf,bought\n" + "".join(f"row {n},yes\n" for n in range(60)))
+    assert "'shelf' is read as 60 categories" in " ".join(pam(**table)["warnings"])
 
 
 def test_hashing_gives_that_many_features(pam, table):
