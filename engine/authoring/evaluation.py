@@ -61,6 +61,7 @@ class Evaluation:
             "play_wall_s": ending.play_wall_s,
             "parties": ending.parties,
             "phases": ending.phases,
+            "folded_phases": ending.folded_phases,
             "unread": ending.unread,
             "flows": ending.flows,
         }

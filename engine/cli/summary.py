@@ -8,12 +8,14 @@ from pathlib import Path
 
 from engine.authoring.verdict import Audit
 from engine.cli.columns import aligned, rest
+from engine.core.phases import PhaseRow
 from engine.records.folder import REPORT_NAME
-from engine.records.run_record import Record, has_ended
+from engine.records.run_record import Record, folded_phases, has_ended
 from engine.report.banner import row_label, run_banner, without_leak
 from engine.report.conclusion import conclusion
 from engine.report.findings import fault_effect
 from engine.report.omissions import time_omissions
+from engine.report.precision import EXACT
 from engine.util.text import clipped, counted, duration, printable, repeated, size
 
 _ITEMS_SHOWN = 6
@@ -41,7 +43,7 @@ def summarise(record: Record, headline: Mapping[str, str]) -> str:
     faults = [f"  {text}: {fault_effect(text, count)}" for text, count in record["struck"].items()]
     closing = [
         f"{record['virtual_time_s']:,.6g} s simulated, in {record['wall_s']:.1f} s",
-        *(f"  {sentence}" for sentence in time_omissions(record)),
+        *(f"  {sentence}" for sentence in time_omissions(record, EXACT)),
         *(_whereabouts(Path(record["folder"])) if record["folder"] else []),
         *filter(None, [record["notice"]]),
     ]
@@ -58,6 +60,7 @@ def summarise(record: Record, headline: Mapping[str, str]) -> str:
         ["Checks", *checks] if checks else [],
         list(_costs(record)) if record["parties"] else [],
         list(_phases(record)) if record["phases"] else [],
+        list(_durations(record)),
         list(_unread(record)) if record["unread"] else [],
         closing,
     ]
@@ -161,12 +164,12 @@ def _costs(record: Record) -> Iterator[str]:
 
 
 def _phases(record: Record) -> Iterator[str]:
-    phases = record["phases"]
+    phases = folded_phases(record)
     rows = [("Phase", "from, s", "to, s", "messages", "sent", "CPU")]
     for row in phases[:_LINES_SHOWN]:
         rows.append(
             (
-                f"  {row['party']}: {clipped(row['phase'], _LONGEST_NAME)}",
+                _phase_label(row),
                 f"{row['start_s']:,.6g}",
                 f"{row['end_s']:,.6g}",
                 f"{row['messages_sent']:,}",
@@ -180,6 +183,34 @@ def _phases(record: Record) -> Iterator[str]:
     yield from _table(rows)
     yield from rest(len(phases), _LINES_SHOWN)
     yield "  Sending does not wait, so the time of a transfer shows in its receiver's phase."
+    if any("folded" in row for row in phases[:_LINES_SHOWN]):
+        yield "  A row marked × adds up so many phases. One member's figures are for one of them."
+
+
+def _durations(record: Record) -> Iterator[str]:
+    """For crowds, and for the rounds of one party."""
+    phases = [
+        row
+        for row in folded_phases(record)[:_LINES_SHOWN]
+        if record["parties"][row["party"]]["count"] > 1 or "folded" in row
+    ]
+    if not any(row.get("worst_s") or row.get("unfinished") for row in phases):
+        return
+    rows = [("Time that one member took", "median", "95th pct.", "worst", "unfinished")]
+    for row in phases:
+        figures = row.get("median_s"), row.get("p95_s"), row.get("worst_s")
+        median, p95, worst = ("–" if each is None else duration(each) for each in figures)
+        rows.append((_phase_label(row), median, p95, worst, f"{row.get('unfinished', 0):,}"))
+    if any(row.get("unfinished") for row in phases):
+        yield from _table(rows)
+        yield "  Unfinished members crashed or were stopped in the phase. The times leave them out."
+    else:
+        yield from _table([row[:-1] for row in rows])
+
+
+def _phase_label(row: PhaseRow) -> str:
+    label = f"  {row['party']}: {clipped(row['phase'], _LONGEST_NAME)}"
+    return f"{label} ×{row['folded']:,}" if "folded" in row else label
 
 
 def _unread(record: Record) -> Iterator[str]:

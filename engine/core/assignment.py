@@ -20,6 +20,7 @@ from engine.core.clocked import Context
 from engine.core.cohort import Cohort
 from engine.core.cpu import Charges, CpuMeter
 from engine.core.party import Party
+from engine.core.phases import PhaseBook
 from engine.core.process import Process
 from engine.core.state import CohortState, PartyState
 from engine.core.trace import Event
@@ -99,6 +100,7 @@ class Launcher:
         self, assignment: Assignment, world: World, meter: CpuMeter, trace: list[Event] | None
     ) -> None:
         self.leaders = assignment.group.leaders(assignment.host)
+        self.phases = PhaseBook(len(assignment.group.ids))
         self._assignment = assignment
         self._world = world
         self._meter = meter
@@ -126,7 +128,9 @@ class Launcher:
         name = self._assignment.group.name(ids.start)
         cheats = [cheat for cheat, who in cheaters.items() if ids.start in who] if cheaters else ()
         key = randomness.derive(self._world.parties_key, name)
-        state = PartyState(ids, self._meter, key, slowdowns[ids.start] if slowdowns else 1)
+        state = PartyState(
+            ids, self._meter, self.phases, key, slowdowns[ids.start] if slowdowns else 1
+        )
         return Process(Party(self._context, state, name, index, cheats), state)
 
     def _cohort(self, ids: range, index: int) -> Process:
@@ -134,7 +138,7 @@ class Launcher:
         keys = b"".join(randomness.derive(self._world.parties_key, group.name(i)) for i in ids)
         masks = {name: np.array([i in who for i in ids]) for name, who in cheaters.items()}
         slowdowns = self._world.network.slowdowns[ids.start : ids.stop] or [1] * len(ids)
-        state = CohortState(ids, self._meter, slowdowns)
+        state = CohortState(ids, self._meter, self.phases, slowdowns)
         return Process(Cohort(self._context, state, index, keys, masks), state)
 
     def begin(self, process: Process) -> Coroutine[Any, Any, object]:

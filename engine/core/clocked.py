@@ -10,7 +10,6 @@ from engine.core.adversary import DROP, Rewrite
 from engine.core.cast import Cast
 from engine.core.clock import NS_PER_S
 from engine.core.codec import encode_message
-from engine.core.phases import Tally
 from engine.core.state import State
 from engine.core.trace import Event, Span
 
@@ -52,14 +51,17 @@ class Clocked:
         state.charge()
         start_ns, _ = state.moments_ns()
         started_cpu_ns = state.used_ns()
-        if name not in state.tallies:
-            state.tallies[name] = Tally(name, start_ns)
-        tally = state.tallies[name]
+        tallies, entered_ns = state.tallies(), state.now_ns
+        tally = tallies.enter(name, start_ns, entered_ns, state.open_phases)
         state.open_phases += (tally,)
         try:
             yield
+        except GeneratorExit:
+            tally.is_cut = True
+            raise
         finally:
             state.charge()
+            tallies.leave(tally, entered_ns, state.now_ns)
             state.open_phases = tuple(other for other in state.open_phases if other is not tally)
             _, end_ns = state.moments_ns()
             tally.end_ns = max(tally.end_ns, end_ns)

@@ -101,14 +101,16 @@ class Cohort(Clocked):
         for device, data, time_ns in zip(chosen, messages, times, strict=True):
             if data is None:
                 continue
-            leaves_ns = time_ns if time_ns > state.now_ns else state.now_ns
+            leaves_ns = at_ns = time_ns if time_ns > state.now_ns else state.now_ns
             if state.lag_ns:
                 leaves_ns += round(state.lag_ns * state.slowdowns[device])
             send = Send((receiver, state.ids[device], topic), leaves_ns, data, state.open_phases)
             if is_direct:
                 await send
+                if state.is_down is not None:
+                    state.note_if_crashed(send)
             else:
-                state.schedule(send)
+                state.schedule(send, at_ns)
         await state.release(state.now_ns)
 
     async def inbox(

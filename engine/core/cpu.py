@@ -5,9 +5,10 @@ order, and a replay takes them from the list in place of measuring again.
 """
 
 from array import array
+from contextlib import AbstractContextManager, nullcontext
 from time import perf_counter_ns, thread_time_ns
 
-_SHORT_NS = 50_000
+SHORT_NS = 50_000
 
 
 class CpuMeter:
@@ -18,11 +19,17 @@ class CpuMeter:
     else in it is taken from the wall clock.
     """
 
-    __slots__ = ("_cpu_ns", "_started_ns", "wall_ns")
+    __slots__ = ("_cpu_ns", "_started_ns", "uncounted_ns", "wall_ns")
 
     def __init__(self) -> None:
         self.wall_ns = self._cpu_ns = 0
         self._started_ns: int | None = None
+        self.uncounted_ns = 0
+        """How long programs waited in real time. Only a `WaitMeter` finds that out."""
+
+    def turn(self) -> AbstractContextManager[None]:
+        """Surrounds each turn of the host."""
+        return nullcontext()
 
     def start(self) -> None:
         self._started_ns = self._read_ns()
@@ -39,7 +46,7 @@ class CpuMeter:
 
     def _read_ns(self) -> int:
         wall_ns = perf_counter_ns()
-        if wall_ns - self.wall_ns < _SHORT_NS:
+        if wall_ns - self.wall_ns < SHORT_NS:
             self._cpu_ns += wall_ns - self.wall_ns
         else:
             self._cpu_ns = max(self._cpu_ns, thread_time_ns())

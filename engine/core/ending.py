@@ -50,6 +50,7 @@ class Cost(TypedDict):
 
     count: int
     cpu_s: float
+    uncounted_s: NotRequired[float]
     messages_sent: int
     bytes_sent: int
     bytes_received: int
@@ -72,6 +73,7 @@ class Ending:
     struck: Counter[str] = field(default_factory=Counter)
     struck_topics: set[tuple[str, str]] = field(default_factory=set)
     phases: list[PhaseRow] = field(default_factory=list)
+    folded_phases: list[PhaseRow] = field(default_factory=list)
     unread: list[UnreadRow] = field(default_factory=list)
     warnings: list[Caution] = field(default_factory=list)
     charges: dict[int, bytes] = field(default_factory=dict)
@@ -103,6 +105,7 @@ def conclude(
         ending.parties[group.label] = {
             "count": len(group.ids),
             "cpu_s": sum(result.cpu_s for result in own),
+            "uncounted_s": sum(result.uncounted_s for result in own),
             "messages_sent": sum(result.messages_sent for result in own),
             "bytes_sent": sum(result.bytes_sent for result in own),
             "bytes_received": sum(r.bytes_delivered[host] for r in results for host in group.hosts),
@@ -110,7 +113,9 @@ def conclude(
             "actors": list(actors[group.hosts.start : group.hosts.stop]),
             "nodes": list(nodes[group.hosts.start : group.hosts.stop]),
         }
-        ending.phases += merge_phases(result.phases for result in own)
+        phases, folded_phases = merge_phases(group.label, (result.phases for result in own))
+        ending.phases += phases
+        ending.folded_phases += folded_phases
         ending.unread += merge_unread(group.label, (result.unread for result in own))
         ending.warnings += merge_warnings(group.label, (result.warnings for result in own))
         # Unread mail suggests a mistyped topic, unless some member did wait for that topic, or a

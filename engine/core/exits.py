@@ -8,7 +8,6 @@ from engine.core.failure import stop_from
 from engine.core.leading import Leading
 from engine.core.outbox import Outbox
 from engine.core.packets import PartyFailure
-from engine.core.phases import PhaseRow, add_row, row_of
 from engine.core.process import Process
 from engine.core.receiving import Receiving
 from engine.core.requests import Pause
@@ -37,7 +36,6 @@ class Ledger:
     failure: PartyFailure | None = None
     """The one that would be the run's reason. A bug goes before an abort, even an earlier one."""
     first_failure_ns: int = NEVER
-    phases: dict[str, PhaseRow] = field(default_factory=dict)
     charges: dict[int, bytes] = field(default_factory=dict)
 
 
@@ -143,5 +141,4 @@ class Exits:
             ledger.charges[process.leader] = state.charges.made.tobytes()
         if process.coroutine is not None:
             process.abandon()  # This ends its open phases, so they are added up afterwards.
-        for tally in state.tallies.values():
-            add_row(ledger.phases, row_of(tally, self._group.label, len(process.ids)))
+        state.close_phases()

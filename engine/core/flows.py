@@ -1,14 +1,13 @@
 """Who sent how much to whom, folded small enough for a record and a diagram."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypedDict
 
 from engine.core.cast import Cast
 from engine.core.clock import NS_PER_S
+from engine.util.text import without_numbers
 
-_NUMBER = re.compile(r"[0-9]+")
 _MOST_FLOWS, _MOST_TOPICS = 500, 10_000
 _OTHER = "(other topics)"
 
@@ -57,7 +56,7 @@ class Flows:
     def _find(self, host: int, topic: str, sent: tuple[int, int]) -> Flow:
         if len(self._by_topic) > _MOST_TOPICS:
             self._by_topic.clear()
-        key = host, _NUMBER.sub("#", topic)
+        key = host, without_numbers(topic)
         if key not in self.folded and len(self.folded) >= _MOST_FLOWS:
             key = host, _OTHER
         flow = self._by_topic[host, topic] = self.folded.setdefault(key, Flow(sent))

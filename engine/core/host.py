@@ -32,6 +32,7 @@ from engine.core.sending import Sending
 from engine.core.striking import Striking
 from engine.core.stuck import STUCK_SHOWN, Stuck
 from engine.core.trace import Event
+from engine.core.uncounted import WaitMeter
 from engine.core.wire import Wire
 from engine.core.world import World
 from engine.util import pickling
@@ -50,9 +51,11 @@ class Host:
         self._warnings = PartyWarnings()
 
         trace = self._trace if world.is_traced else None
-        host_count, meter = len(world.cast.group_on), CpuMeter()
+        host_count = len(world.cast.group_on)
+        self._meter = meter = WaitMeter() if world.is_measured else CpuMeter()
         with collecting(self._warnings.add):  # It unpickles inputs, and runs the warm-ups.
             launcher = Launcher(assignment, world, meter, trace)
+        self._phases = launcher.phases
         self._striking = striking = Striking(world.cast, world.faults)
         striking.touched.update(*assignment.cheaters.values())
         self._wire = wire = Wire(world, striking, trace)
@@ -75,7 +78,7 @@ class Host:
         """Work until nobody can move or the time is up. Returns packets, and the host for each."""
         stop_ns = time.perf_counter_ns() + round(budget_s * NS_PER_S)
         self.is_busy = True
-        with collecting(self._warnings.add):
+        with collecting(self._warnings.add), self._meter.turn():
             while self.is_busy:
                 if process := self._queue.take_next():
                     if self._runner.run(process, stop_ns):
@@ -163,6 +166,7 @@ class Host:
             stopped=ledger.stopped,
             latest_ns=self._latest_ns(),
             cpu_s=ledger.cpu_ns / NS_PER_S,
+            uncounted_s=self._meter.uncounted_ns / NS_PER_S,
             messages_sent=wire.messages_sent,
             bytes_sent=wire.bytes_sent,
             bytes_delivered=wire.bytes_delivered,
@@ -173,7 +177,7 @@ class Host:
             struck_topics=self._striking.struck_topics,
             touched=self._striking.touched,
             unmatched=set(self._striking.unmatched),
-            phases=ledger.phases,
+            phases=self._phases.accounts,
             unread=receiving.unread,
             overlooked=receiving.overlooked,
             awaited_topics=receiving.awaited_topics,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from engine.core.failure import Stop
 from engine.core.flows import Flow
-from engine.core.phases import PhaseRow
+from engine.core.phases import Account
 from engine.core.process import Due
 from engine.core.requests import Channel, Mail
 from engine.core.state import Progress
@@ -104,6 +104,7 @@ class HostResult:
     """By `--until`."""
     latest_ns: int
     cpu_s: float
+    uncounted_s: float
     messages_sent: int
     bytes_sent: int
     bytes_delivered: list[int]
@@ -116,7 +117,7 @@ class HostResult:
     """The parties that a fault struck."""
     unmatched: set[str]
     """The faults whose topic none of its messages matched."""
-    phases: dict[str, PhaseRow]
+    phases: dict[str, Account]
     unread: Counter[str]
     overlooked: dict[str, Overlooked]
     """By the topic that was not read."""

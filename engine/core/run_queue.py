@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from engine.core.assignment import Assignment, Launcher
 from engine.core.flow_control import FlowControl
 from engine.core.process import Process
-from engine.core.state import PartyState, Progress
+from engine.core.state import CohortState, PartyState, Progress
 from engine.core.striking import Striking
 from engine.core.world import World
 
@@ -109,6 +109,8 @@ class RunQueue:
         if self._striking.crashes:
             for party in process.ids:
                 self._striking.start(party)
+            if isinstance(process.state, CohortState):
+                process.state.watch_crashes(self._striking.is_down)
         if not self._group.is_crowd and isinstance(process.state, PartyState):
             self._named_party = process.state
         return process

@@ -6,7 +6,7 @@ sight. The host, or a `View` that replays the program, holds it directly.
 
 import copy
 import heapq
-from collections.abc import Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
@@ -17,8 +17,9 @@ from engine.core.adversary import Rewrite
 from engine.core.clock import NEVER
 from engine.core.cpu import Charges, CpuMeter
 from engine.core.disk import Disk
-from engine.core.phases import Tally
+from engine.core.phases import PhaseBook, Tally
 from engine.core.requests import Pause, Send
+from engine.core.tallies import CohortTallies, Tallies
 
 T = TypeVar("T")
 
@@ -33,11 +34,11 @@ class State:
     """What a party's state and a cohort's have in common."""
 
     __slots__ = (
-        "_meter", "charges", "cpu_ns", "ids", "is_limited", "now_ns", "open_phases", "rewrite",
-        "tallies",
+        "_book", "_meter", "_tallies", "charges", "cpu_ns", "ids", "is_limited", "now_ns",
+        "open_phases", "rewrite",
     )  # fmt: skip
 
-    def __init__(self, ids: range, meter: CpuMeter) -> None:
+    def __init__(self, ids: range, meter: CpuMeter, book: PhaseBook) -> None:
         self.ids = ids
         self.now_ns = 0
         self.cpu_ns = 0
@@ -46,11 +47,23 @@ class State:
         """None while computing is free."""
         self.is_limited = False
         """Whether the host may have to stop it, and so must hear of each move of its clock."""
-        self.tallies: dict[str, Tally] = {}
         self.open_phases: tuple[Tally, ...] = ()
         self.rewrite: Rewrite | None = None
         """What `me.on_send` was given."""
         self._meter = meter
+        self._book = book
+        self._tallies: Tallies | None = None
+
+    def tallies(self) -> Tallies:
+        """Made at the first phase, since a million devices may have none."""
+        if self._tallies is None:
+            self._tallies = Tallies(self._book)
+        return self._tallies
+
+    def close_phases(self) -> None:
+        """The process has ended, so enter its phases in the host's book."""
+        if self._tallies is not None:
+            self._tallies.close()
 
     def used_ns(self) -> int:
         """The program's CPU time up to this instant."""
@@ -86,8 +99,10 @@ class State:
 class PartyState(State):
     __slots__ = ("_slowdown", "disk", "key", "progress", "rng")
 
-    def __init__(self, ids: range, meter: CpuMeter, key: bytes, slowdown: float) -> None:
-        State.__init__(self, ids, meter)  # Quicker than `super()`, for a million devices.
+    def __init__(
+        self, ids: range, meter: CpuMeter, book: PhaseBook, key: bytes, slowdown: float
+    ) -> None:
+        State.__init__(self, ids, meter, book)  # Quicker than `super()`, for a million devices.
         self.key = key
         self.rng: np.random.Generator | None = None
         self.disk: Disk | None = None
@@ -114,18 +129,42 @@ class PartyState(State):
 class CohortState(State):
     """Computing does not move a cohort's clock. Each device lags behind it, at its own pace."""
 
-    __slots__ = ("_rows_scheduled", "lag_ns", "scheduled", "slowdowns")
+    __slots__ = ("_rows_scheduled", "is_down", "lag_ns", "scheduled", "slowdowns")
+    _tallies: CohortTallies
 
-    def __init__(self, ids: range, meter: CpuMeter, slowdowns: Sequence[float]) -> None:
-        super().__init__(ids, meter)
+    def __init__(
+        self, ids: range, meter: CpuMeter, book: PhaseBook, slowdowns: Sequence[float]
+    ) -> None:
+        super().__init__(ids, meter, book)
         self.slowdowns = slowdowns
         self.lag_ns = 0.0
         """Each device's share of all charges so far, before its slowdown."""
         self.scheduled: list[tuple[int, int, Send]] = []
         """A heap of the rows that leave later. A link must be given them in order of time."""
         self._rows_scheduled = 0
+        self._tallies = CohortTallies(book, slowdowns)
+        self.is_down: Callable[[int], bool] | None = None
+        """Whether a party has crashed. None if no fault could crash one."""
 
-    def schedule(self, send: Send) -> None:
+    def watch_crashes(self, is_down: Callable[[int], bool]) -> None:
+        self.is_down = is_down
+        for party in filter(is_down, self.ids):
+            self._tallies.crash(party - self.ids.start, 0, ())
+
+    def note_if_crashed(self, send: Send) -> None:
+        """After a row was sent, which is when a device can crash."""
+        sender = send.channel[1]
+        if self.is_down is not None and self.is_down(sender):
+            inside = (*send.phases, *self.open_phases)
+            self._tallies.crash(sender - self.ids.start, send.now_ns, inside)
+
+    def abandon(self, coroutine: Coroutine[Any, Any, object]) -> None:
+        self._tallies.stop(self.now_ns)
+        super().abandon(coroutine)
+
+    def schedule(self, send: Send, at_ns: int) -> None:
+        """`at_ns` is when the row would leave if its device did not lag."""
+        self._tallies.add_row(send.phases, send.channel[1] - self.ids.start, at_ns, send.now_ns)
         self._rows_scheduled += 1
         heapq.heappush(self.scheduled, (send.now_ns, self._rows_scheduled, send))
 
@@ -134,6 +173,7 @@ class CohortState(State):
         while self.scheduled and self.scheduled[0][0] <= until_ns:
             _, _, send = heapq.heappop(self.scheduled)
             await send
+            self.note_if_crashed(send)
 
     def moments_ns(self) -> tuple[int, int]:
         if not self.lag_ns:
@@ -153,3 +193,4 @@ class CohortState(State):
 
     def _spend(self, cpu_ns: int) -> None:
         self.lag_ns += cpu_ns / len(self.ids)
+        self._tallies.add_lag(self.open_phases, cpu_ns / len(self.ids))

@@ -18,6 +18,7 @@ from engine.core.cpu import Charges, CpuMeter
 from engine.core.mailbox import Mailbox
 from engine.core.packets import Observed
 from engine.core.party import Party, Received
+from engine.core.phases import PhaseBook
 from engine.core.process import Process
 from engine.core.requests import Channel, Choice, Letter, Receive, Select, Send
 from engine.core.state import PartyState
@@ -122,7 +123,9 @@ class View:
         """The party as it was at the start, with all its mail already there."""
         party = self._cast.party(self.name)
         group, life = self._cast.group(party), self._life
-        state = PartyState(range(party, party + 1), CpuMeter(), self._key, life.slowdown)
+        state = PartyState(
+            range(party, party + 1), CpuMeter(), PhaseBook(), self._key, life.slowdown
+        )
         state.is_limited = True
         state.charges = None if life.charges is None else Charges(life.charges)
         index = group.indices[party - group.ids.start]

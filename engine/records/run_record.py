@@ -61,6 +61,7 @@ class Record(Heading):
     play_wall_s: float
     parties: dict[str, Cost]
     phases: list[PhaseRow]
+    folded_phases: NotRequired[list[PhaseRow]]
     unread: list[UnreadRow]
     flows: list[FlowRow] | None
     """None if the record is older than flows."""
@@ -84,6 +85,11 @@ def settings_of(record: Mapping[str, Any]) -> Settings:
 def has_ended(record: Mapping[str, Any]) -> bool:
     """Whether the scenario came to its end, and so has a result."""
     return record["status"] in ENDED
+
+
+def folded_phases(record: Mapping[str, Any]) -> list[PhaseRow]:
+    """Those that differ only in a number are one row, unless the record is older than that."""
+    return list(record.get("folded_phases", record["phases"]))
 
 
 def total(record: Mapping[str, Any], cost: str) -> float:

@@ -1,5 +1,6 @@
 """How a page words the engine's own counts, sizes and times: exactly, or roughly on users' data."""
 
+from engine.core.phases import PhaseRow
 from engine.records.report_notes import Notes
 from engine.util import rough, text
 
@@ -40,6 +41,16 @@ class Precision:
         """The length of a bar."""
         return round(100 * byte_count / max(most, 1), 1)
 
+    def member_times(self, row: PhaseRow, members: int) -> list[str]:
+        """How long one member took in a phase. For a lone party, only its rounds can differ."""
+        if "worst_s" not in row or (members == 1 and "folded" not in row):
+            return []
+        return [
+            f"median {self.duration(row['median_s'])}",
+            f"95th percentile {self.duration(row['p95_s'])}",
+            f"worst {self.duration(row['worst_s'])}",
+        ]
+
 
 class RoughPrecision(Precision):
     """What follows from several figures is worked out from them as rounded."""
@@ -77,6 +88,18 @@ class RoughPrecision(Precision):
 
     def percent(self, byte_count: int, most: int) -> float:
         return round(100 * rough.rough_size(byte_count) / rough.rough_size(most), 1)
+
+    def member_times(self, row: PhaseRow, members: int) -> list[str]:
+        """The worst is one person's, and so is a percentile of a few, or one that equals it."""
+        if "worst_s" not in row or not self.shows_times:
+            return []
+        finished = members - row.get("unfinished", 0) / row.get("folded", 1)
+        percentiles = ("median", row["median_s"], 1 / 2), ("95th percentile", row["p95_s"], 1 / 20)
+        return [
+            f"{name} {self.duration(seconds)}"
+            for name, seconds, share_above in percentiles
+            if finished * share_above >= rough.FEW and seconds < row["worst_s"]
+        ]
 
 
 EXACT = Precision()

@@ -10,11 +10,11 @@ from engine.core.failure import Wait, stall, who_did_what
 from engine.core.fault_syntax import split_fault
 from engine.core.faults import Value
 from engine.records.report_notes import Notes
-from engine.records.run_record import RECORDED_OPTIONS, Record, settings_of
+from engine.records.run_record import RECORDED_OPTIONS, Record, folded_phases, settings_of
 from engine.report import findings
 from engine.util.errors import BadInput
 from engine.util.rough import rough_count, rough_number
-from engine.util.text import brief, counted, flag
+from engine.util.text import brief, counted, flag, without_numbers
 
 Shown = Mapping[str, Any]
 """The keys of a record that a page may show."""
@@ -33,7 +33,7 @@ class Redaction:
     def __init__(self, notes: Notes) -> None:
         self._notes = notes
         self._literals = set(notes.literals)
-        self._patterns = {_fold(text) for text in notes.literals}
+        self._patterns = {without_numbers(text) for text in notes.literals}
         self._paths = [tuple(path.split(".")) for path in notes.public if path[:2] != "--"]
         self._exact_paths = [tuple(path.split(".")) for path in notes.exact]
         self._aliases: dict[str, dict[str, str]] = {}
@@ -72,7 +72,7 @@ class Redaction:
             "phases": [
                 row
                 | {"party": self._party(row["party"]), "phase": self._name("phase", row["phase"])}
-                for row in record["phases"]
+                for row in folded_phases(record)
             ],
             "unread": [
                 row | {"to": self._party(row["to"]), "topic": self._name("topic", row["topic"])}
@@ -222,7 +222,7 @@ class Redaction:
         if self._notes.public_names or name in self._literals:
             return name
         role = re.sub(r"-[0-9]+$", "", name)
-        is_known = role in self._literals or {_fold(name), f"{name}-#"} & self._patterns
+        is_known = role in self._literals or {without_numbers(name), f"{name}-#"} & self._patterns
         if is_known and all(int(n[:20]) <= self._party_count for n in _NUMBER.findall(name)):
             return name
         return self._alias("party", name)
@@ -233,8 +233,8 @@ class Redaction:
     def _name(self, kind: str, name: str) -> str:
         if name in self._literals:
             return name
-        is_known = self._notes.public_names or _fold(name) in self._patterns
-        return _fold(name) if is_known else self._alias(kind, _fold(name))
+        is_known = self._notes.public_names or without_numbers(name) in self._patterns
+        return without_numbers(name) if is_known else self._alias(kind, without_numbers(name))
 
     def _requirement(self, text: str) -> str:
         path = tuple(step for step in Requirement.parse(text).path if not step.isdecimal())
@@ -281,7 +281,3 @@ class Redaction:
 
 def _is_below(path: tuple[str, ...], paths: list[tuple[str, ...]]) -> bool:
     return any(path[: len(each)] == each for each in paths)
-
-
-def _fold(text: str) -> str:
-    return _NUMBER.sub("#", text)

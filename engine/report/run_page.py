@@ -7,7 +7,12 @@ from typing import Any
 from engine.authoring.finding import Finding
 from engine.authoring.verdict import Audit
 from engine.records.report_notes import Notes
-from engine.records.run_record import RECORDED_OPTIONS, Record, is_older_than_verdicts
+from engine.records.run_record import (
+    RECORDED_OPTIONS,
+    Record,
+    folded_phases,
+    is_older_than_verdicts,
+)
 from engine.report import findings
 from engine.report.banner import row_label, run_banner, without_leak
 from engine.report.conclusion import conclusion
@@ -28,7 +33,7 @@ _COSTS = ("count", "cpu_s", "messages_sent", "bytes_sent", "bytes_received")
 def run_page(record: Record, notes: Notes) -> str:
     if any({flow["from"], flow["to"]} - record["parties"].keys() for flow in record["flows"] or ()):
         raise BadInput("The record is damaged: a flow names a party that was not cast.")
-    if any(row["party"] not in record["parties"] for row in record["phases"]):
+    if any(row["party"] not in record["parties"] for row in folded_phases(record)):
         raise BadInput("The record is damaged: a phase names a party that was not cast.")
     redaction = Redaction(notes)
     run = redaction.apply(record)
@@ -40,7 +45,7 @@ def run_page(record: Record, notes: Notes) -> str:
     audit = Audit.of(record["result"])
     is_judged = len(shown_rows) == len(audit.findings) and not is_older_than_verdicts(record)
     is_quoted = is_judged or not audit.findings
-    flows = run["flows"] or []
+    flows, phases = run["flows"] or [], folded_phases(run)
     if not notes.shows_times:  # The order of a topic's flows would tell who acted first.
         flows = with_first_rounds(flows)
     return render(
@@ -56,7 +61,7 @@ def run_page(record: Record, notes: Notes) -> str:
         conclusion=conclusion(run, notes.headline, audit if is_quoted else None, precision),
         precision=precision,
         warnings=warnings,
-        omissions=time_omissions(run),
+        omissions=time_omissions(run, precision),
         audit=_labelled(shown_rows, audit) if is_judged else [("", row) for row in shown_rows],
         values=values,
         tables=tables,
@@ -66,7 +71,12 @@ def run_page(record: Record, notes: Notes) -> str:
         flows=flows[:_MOST_FLOWS],
         flow_count=len(flows),
         costs=list(_costs(run["parties"], lanes)),
-        phases=run["phases"][:_MOST_PHASES],
+        phases=phases[:_MOST_PHASES],
+        phase_count=len(phases),
+        member_times=[
+            precision.member_times(row, run["parties"][row["party"]]["count"])
+            for row in phases[:_MOST_PHASES]
+        ],
         unread=sorted(run["unread"], key=lambda row: -row["messages"])[:_MOST_UNREAD],
         faults=[
             (text, findings.fault_effect(text, run["struck"].get(text), precision))

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 _ITEMS_SHOWN, _CHARACTERS_SHOWN = 24, 400
 
@@ -88,3 +90,9 @@ def comma_separated(values: Iterable[object]) -> str:
     line = io.StringIO()
     csv.writer(line).writerow(values)
     return line.getvalue().removesuffix("\r\n")
+
+
+@lru_cache(maxsize=1024)
+def without_numbers(name: str) -> str:
+    """Topics or phases that differ only in a number share this, as in "round #"."""
+    return re.sub("[0-9]+", "#", name)

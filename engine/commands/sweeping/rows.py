@@ -18,7 +18,7 @@ _TOTALS = ("virtual_time_s", "wall_s", "digest")
 _COSTS = ("cpu_s", "messages_sent", "bytes_sent", "bytes_received")
 _PHASE_COSTS = (
     *("start_s", "end_s", "cpu_s", "messages_sent", "bytes_sent"),
-    *("most_cpu_s", "most_bytes_sent"),
+    *("most_cpu_s", "most_bytes_sent", "median_s", "p95_s", "worst_s"),
 )
 _RESERVED = [each.name for each in RUN_OPTIONS.values() if each.can_vary and each.is_reserved]
 _YIELDING = [each.name for each in RUN_OPTIONS.values() if each.can_vary and not each.is_reserved]
@@ -55,7 +55,7 @@ def row_of(run: PlannedRun, record: Mapping[str, Any]) -> Row:
     for phase in record.get("phases", []):
         for key in _PHASE_COSTS:
             name = f"{phase['party']}.{phase['phase']}.{key}"
-            row[f"phase.{name}" if name in row else name] = phase[key]
+            row[f"phase.{name}" if name in row else name] = phase.get(key)
     return row
 
 
