@@ -15,6 +15,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
 
 CLONE_NEWNET = 0x40000000
 PATIENCE_S = 60
@@ -24,12 +25,18 @@ class Unavailable(Exception):
     """This system, or this user, cannot make the network."""
 
 
-def arrivals_s(
-    bits_per_s: Mapping[str, float], transfers: Sequence[tuple[str, str]], size: int
-) -> list[float]:
-    """When each transfer's last byte is read, if all connect at once and send `size` bytes.
+class Transfer(NamedTuple):
+    sender: str
+    receiver: str
+    size: int
+    start_s: float
+    """When the sender connects."""
 
-    `bits_per_s` has each machine's rate in either direction. A transfer is (sender, receiver).
+
+def arrivals_s(bits_per_s: Mapping[str, float], transfers: Sequence[Transfer]) -> list[float]:
+    """When each transfer's last byte is read, on the clock of `start_s`.
+
+    `bits_per_s` has each machine's rate in either direction.
     """
     with ExitStack() as stack:
         switch = stack.enter_context(_namespace())
@@ -47,18 +54,21 @@ def arrivals_s(
             _run(switch, f"tc qdisc add dev {port} {limit}")
 
         ends = []
-        for sender, receiver in transfers:
+        for sender, receiver, size, start_s in transfers:
             outgoing = stack.enter_context(machines[sender].submit(_socket).result())
             listener = stack.enter_context(machines[receiver].submit(_socket).result())
             listener.bind((addresses[receiver], 0))
             listener.listen()
-            ends.append((outgoing, listener))
+            ends.append((outgoing, listener, size, start_s))
 
         time.sleep(1.5)  # The kernel may take a second to notice that a link is up.
         with ThreadPoolExecutor(2 * len(ends)) as pool:
-            reads = [pool.submit(_read, listener, size) for _, listener in ends]
+            reads = [pool.submit(_read, listener, size) for _, listener, size, _ in ends]
             started_s = time.perf_counter()
-            writes = [pool.submit(_write, end, to.getsockname(), size) for end, to in ends]
+            writes = [
+                pool.submit(_write, outgoing, listener.getsockname(), size, started_s + start_s)
+                for outgoing, listener, size, start_s in ends
+            ]
             for write in writes:
                 write.result()
             return [read.result() - started_s for read in reads]
@@ -93,7 +103,8 @@ def _socket() -> socket.socket:
     return made
 
 
-def _write(outgoing: socket.socket, address: tuple[str, int], size: int) -> None:
+def _write(outgoing: socket.socket, address: tuple[str, int], size: int, at_s: float) -> None:
+    time.sleep(max(0, at_s - time.perf_counter()))
     outgoing.connect(address)
     outgoing.sendall(bytes(size))
 

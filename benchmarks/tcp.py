@@ -3,11 +3,12 @@
 import statistics
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import engine
 from benchmarks import namespaces
+from benchmarks.namespaces import Transfer
 from benchmarks.table import Table, judged
 from engine import Party, Script, scenario
 
@@ -15,7 +16,7 @@ SERVER_BITS_PER_S = 20e6
 TOTAL_BYTES = 10**7
 """Shared among the clients. The server's connection needs 4 s for them."""
 DEADLINE_S = 2.1
-"""Just past half of that, so that no predicted arrival falls on the deadline itself."""
+"""Just past half of that."""
 TRIES = 3
 
 
@@ -24,6 +25,28 @@ class Case(NamedTuple):
     clients: int
     client_bits_per_s: float
     upload: bool
+    is_uneven: bool = False
+
+    def transfers(self) -> list[Transfer]:
+        """Equal ones that start at once, unless the case is uneven.
+
+        Then n clients have 1, 2, … n parts, in a mixed order, and start a tenth of a second apart.
+        With 20, that offers the server twice what it can take, so short and long ones overlap.
+        """
+        numbers = range(self.clients)
+        parts = [1 + 7 * number % self.clients if self.is_uneven else 1 for number in numbers]
+        transfers = []
+        for number in numbers:
+            client = f"client-{number}"
+            sender, receiver = (client, "server") if self.upload else ("server", client)
+            size = TOTAL_BYTES * parts[number] // sum(parts)
+            transfers.append(Transfer(sender, receiver, size, number / 10 if self.is_uneven else 0))
+        return transfers
+
+    def bits_per_s(self) -> dict[str, float]:
+        """By machine, in either direction."""
+        clients = (f"client-{number}" for number in range(self.clients))
+        return {"server": SERVER_BITS_PER_S} | dict.fromkeys(clients, self.client_bits_per_s)
 
 
 CASES = [
@@ -32,6 +55,7 @@ CASES = [
     Case("Fan-out", 20, 100e6, upload=False),
     Case("Fan-in, slow clients", 20, 2e6, upload=True),
     Case("Fan-out, slow clients", 20, 2e6, upload=False),
+    Case("Fan-in, unequal and staggered", 20, 100e6, upload=True, is_uneven=True),
 ]
 
 
@@ -41,83 +65,60 @@ def tables() -> Iterator[Table]:
     except namespaces.Unavailable as why:
         print(f"Skipped tcp, which needs Linux, root and iproute2: {why}", file=sys.stderr)
         return
-    results = [(case, tries[case], _predicted_s(case)) for case in CASES]
-    yield [_last_arrival(*result) for result in results]
-    yield [_earlier_arrivals(*result) for result in results]
+    yield [_row(case, tries[case], _predicted_s(case)) for case in CASES]
 
 
-def _last_arrival(case: Case, tries: list[list[float]], predicted: list[float]) -> dict[str, str]:
-    real_s = statistics.median(map(max, tries))
-    error = max(predicted) / real_s - 1
+def _row(case: Case, tries: list[list[float]], predicted: list[float]) -> dict[str, str]:
+    last_s = statistics.median(map(max, tries))
+    median_s = statistics.median(map(statistics.median, tries))
+    in_time = statistics.median(map(_in_time, tries))
     return {
         "Transfer": case.name,
         "Clients": f"{case.clients} at {case.client_bits_per_s / 1e6:.0f} Mbit/s",
-        "Last arrival, TCP": f"{real_s:.2f} s",
-        "Predicted": f"{max(predicted):.2f} s",
-        "Error (target: within 15%)": judged(f"{error:+.0%}", abs(error) <= 0.15),
+        "Last arrival, TCP": f"{last_s:.2f} s",
+        "Predicted (target: within 15%)": _against(max(predicted), last_s, 0.15),
+        "Median arrival, TCP": f"{median_s:.2f} s",
+        "Predicted (target: within 20%)": _against(statistics.median(predicted), median_s, 0.2),
+        f"In by {DEADLINE_S} s: TCP, predicted": f"{in_time}, {_in_time(predicted)}",
     }
 
 
-def _earlier_arrivals(
-    case: Case, tries: list[list[float]], predicted: list[float]
-) -> dict[str, str]:
-    def in_time(arrivals_s: list[float]) -> int:
-        return sum(arrived_s < DEADLINE_S for arrived_s in arrivals_s)
+def _against(predicted_s: float, real_s: float, tolerance: float) -> str:
+    error = predicted_s / real_s - 1
+    return judged(f"{predicted_s:.2f} s, {error:+.0%}", abs(error) <= tolerance)
 
-    return {
-        "Transfer": case.name,
-        "Median arrival, TCP": f"{statistics.median(map(statistics.median, tries)):.2f} s",
-        "Median, predicted": f"{statistics.median(predicted):.2f} s",
-        f"In by {DEADLINE_S} s, TCP": f"{statistics.median(map(in_time, tries))} of {case.clients}",
-        "In by then, predicted": f"{in_time(predicted)} of {case.clients}",
-    }
+
+def _in_time(arrivals_s: list[float]) -> int:
+    return sum(arrived_s < DEADLINE_S for arrived_s in arrivals_s)
 
 
 def _real_s(case: Case) -> list[float]:
-    clients = [f"client-{index}" for index in range(case.clients)]
-    rates = {"server": SERVER_BITS_PER_S} | dict.fromkeys(clients, case.client_bits_per_s)
-    pairs = [(client, "server") if case.upload else ("server", client) for client in clients]
-    return namespaces.arrivals_s(rates, pairs, TOTAL_BYTES // case.clients)
+    return namespaces.arrivals_s(case.bits_per_s(), case.transfers())
 
 
 def _predicted_s(case: Case) -> list[float]:
     with tempfile.TemporaryDirectory() as out:
-        record = engine.run(
-            transfers,
-            seed=1,
-            backend="local",
-            out=out,
-            clients=case.clients,
-            client_bits_per_s=case.client_bits_per_s,
-            upload=case.upload,
-        )
+        record = engine.run(modelled, seed=1, backend="local", out=out, case=CASES.index(case))
     if record["status"] != "ok":
         raise AssertionError(f"{case.name}: {record['status']}. {record['reason']}")
     return list(record["result"]["arrivals_s"])
 
 
-async def sender(me: Party, to: str, length: int) -> list[float]:
-    await me.send(to, "data", bytes(length))
-    return []
-
-
-async def receiver(me: Party, source: str, messages: int) -> list[float]:
-    return [(await me.next(source, "data")).arrived_s for _ in range(messages)]
+async def machine(me: Party, transfers: Sequence[Transfer]) -> list[float]:
+    """Makes its own transfers, and returns when those to it arrived."""
+    for each in transfers:
+        if each.sender == me.name:
+            await me.sleep(each.start_s - me.now_s)
+            await me.send(each.receiver, "data", bytes(each.size))
+    senders = [each.sender for each in transfers if each.receiver == me.name]
+    return [(await me.next(senders, "data")).arrived_s for _ in senders]
 
 
 @scenario
-def transfers(
-    script: Script, clients: int = 20, client_bits_per_s: float = 100e6, upload: bool = False
-) -> dict[str, list[float]]:
-    """Send one message between the server and each client, all at once."""
-    length = TOTAL_BYTES // clients
-    if upload:
-        script.crowd("client", sender, size=clients, to="server", length=length)
-        script.party("server", receiver, source="client", messages=clients)
-    else:
-        script.crowd("client", receiver, size=clients, source="server", messages=1)
-        script.party("server", sender, to="client", length=length)
+def modelled(script: Script, case: int = 0) -> dict[str, list[float]]:
+    """Make the transfers of one of `CASES`."""
+    for name, rate in CASES[case].bits_per_s().items():
+        script.party(name, machine, transfers=CASES[case].transfers())
+        script.machine(name, up_bits_per_s=rate, down_bits_per_s=rate)
     script.link("client", "server", latency_s=0)
-    for who, rate in (("server", SERVER_BITS_PER_S), ("client", client_bits_per_s)):
-        script.machine(who, up_bits_per_s=rate, down_bits_per_s=rate)
     return {"arrivals_s": sorted(at_s for times in script.play().values() for at_s in times)}

@@ -1,6 +1,5 @@
-"""What it costs to keep virtual time: first arrivals, many deadlines, and a link for each."""
+"""What it costs to keep virtual time: first arrivals, deadlines, own links and a busy downlink."""
 
-import resource
 import statistics
 from collections.abc import Iterator
 
@@ -9,6 +8,7 @@ from benchmarks.table import ROOT, Table, judged
 
 HERE = ROOT / "benchmarks"
 SEEDS = range(3)
+UPLOADS = 100_000
 LINKS = {
     "shared": "One `script.link` for the whole role",
     "sequence": "One `script.link` with sequences",
@@ -34,6 +34,8 @@ def tables() -> Iterator[Table]:
     cpu_s = {links: statistics.median(each[links] for each in tries) for links in LINKS}
     yield [_links(links, cpu_s[links], cpu_s["shared"]) for links in LINKS]
 
+    yield _busy_downlink(UPLOADS)
+
 
 def _first_come(backend: str, target: int) -> dict[str, str]:
     runs = [measure(HERE / "first_come.py", backend=backend, seed=seed) for seed in SEEDS]
@@ -56,11 +58,43 @@ def _links(links: str, cpu_s: float, shared_cpu_s: float) -> dict[str, str]:
 
 
 def _process_cpu_s(links: str, seed: int) -> float:
-    before_s = _children_cpu_s()
-    measure(HERE / "own_links.py", backend="local", devices=100_000, links=links, seed=seed)
-    return _children_cpu_s() - before_s
+    run = measure(HERE / "own_links.py", backend="local", devices=100_000, links=links, seed=seed)
+    return run.process_s
 
 
-def _children_cpu_s() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def _busy_downlink(uploads: int) -> Table:
+    ways = [(uploads, "--no-downlink"), (uploads, "--downlink"), (10 * uploads, "--downlink")]
+    tries = []
+    for seed in SEEDS:
+        # Starting Python and writing the report would flatter both ratios, so they are taken off.
+        start_s = _uploads_cpu_s(1, "--no-downlink", seed)
+        tries.append([_uploads_cpu_s(*way, seed) - start_s for way in ways])
+    free_s, busy_s, tenfold_s = map(statistics.median, zip(*tries, strict=True))
+
+    def row(
+        count: int, into: str, cpu_s: float, ratio: str = "", target: str = ""
+    ) -> dict[str, str]:
+        return {
+            "Uploads": f"{count:,}",
+            "Into": into,
+            "CPU, less the start": f"{cpu_s:.1f} s",
+            "Against the row above": ratio,
+            "Target": target,
+        }
+
+    cost, growth = busy_s / free_s, tenfold_s / busy_s
+    return [
+        row(uploads, "No downlink", free_s),
+        row(uploads, "One downlink", busy_s, judged(f"{cost:.2f} ×", cost <= 2), "≤ 2 ×"),
+        row(
+            10 * uploads,
+            "One downlink",
+            tenfold_s,
+            judged(f"{growth:.1f} ×", growth <= 12),
+            "Linear: ≤ 12 ×",
+        ),
+    ]
+
+
+def _uploads_cpu_s(devices: int, flag: str, seed: int) -> float:
+    return measure(HERE / "uploads.py", flag, backend="local", devices=devices, seed=seed).process_s

@@ -52,6 +52,7 @@ def buffered(
     training_s = script.rng.lognormal(1, 1, clients)  # From under a second to half a minute.
     script.crowd("client", client, size=clients, each={"x": x, "y": y, "training_s": training_s})
     script.party("server", server, buffer=buffer, steps=steps)
+    script.servers("server")
     script.service("client")  # They train for as long as the server wants them to.
 
     weights, staleness = script.play()["server"]

@@ -30,6 +30,7 @@ def flawed_sum(script: Script, devices: int = 100) -> dict[str, int]:
     script.party("server-0", server)
     script.party("server-1", server)
     script.party("analyst", analyst)
+    script.servers("server", "analyst")
     script.secure("server", "device")
     script.secure("server", "analyst")
     script.survives("device", 0.3)

@@ -47,6 +47,7 @@ def private_sum(script: Script, devices: int = 1000, min_batch: int = 10) -> dic
     script.party("server-0", server, min_batch=min_batch)
     script.party("server-1", server, min_batch=min_batch)
     script.party("analyst", analyst)
+    script.servers("server", "analyst")
     for peer in ("device", "server", "analyst"):
         script.secure("server", peer)
 

@@ -17,5 +17,6 @@ def total(script: Script, devices: int = 1000) -> dict[str, int]:
     """Add up one reading from each device, in the clear."""
     script.crowd("device", device, size=devices)
     script.party("server", server)
+    script.servers("server")
     result: dict[str, int] = script.play()["server"]
     return result

@@ -14,7 +14,6 @@ from engine.core.cast import Cast, Group
 from engine.core.clock import NEVER, to_ns
 from engine.core.fault_syntax import parse_faults
 from engine.core.faults import Fault, OnParty
-from engine.core.network import NETWORKS
 from engine.core.striking import Target
 from engine.core.world import World
 from engine.util.errors import BadInput, suggest
@@ -25,7 +24,7 @@ class Declarations:
 
     def __init__(self, settings: Settings) -> None:
         self.cast = Cast()
-        self.topology = Topology(NETWORKS[settings.network], settings.machine)
+        self.topology = Topology(settings)
         self.cheats: list[tuple[str, str, bool]] = []
         """Who, which cheat, and whether it is within the threat model."""
         self.survives: dict[str, float] = {}
@@ -50,7 +49,7 @@ class Declarations:
             if self._has_cohorts(who):
                 raise ValueError(f"script.restarts: {_no_restart(who)}")
         network = self.topology.network(cast)
-        ends = {end for way in (*network.links, *network.secure) for end in way}
+        ends = {end for way in (*network.links, *network.secure) for end in way} | network.servers
         return World(
             cast,
             parties_key,

@@ -42,6 +42,7 @@ class Evaluation:
     def as_recorded(self) -> dict[str, Any]:
         """The keys of a record that say how the run went."""
         ending, state = self.ending, self.state
+        topology = state.declarations.topology
         reason, failure = self.stop or (None, None)
         return {
             "status": self.status,
@@ -56,7 +57,9 @@ class Evaluation:
             "checks": self.checks,
             "digest": ending.digest,
             "virtual_time_s": ending.end_ns / NS_PER_S,
-            "has_machine_limits": state.declarations.topology.has_machine_limits,
+            "servers": topology.servers_in_force,
+            "has_own_links": topology.has_own_links,
+            "has_machine_limits": topology.has_machine_limits,
             "wall_s": self.wall_s,
             "play_wall_s": ending.play_wall_s,
             "parties": ending.parties,

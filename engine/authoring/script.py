@@ -110,6 +110,10 @@ class Script:
         """Make a link like TLS: a damaged message is lost, and a repeat is discarded."""
         self._declarations.topology.secure += [(a, b)] if one_way else [(a, b), (b, a)]
 
+    def servers(self, *who: Who) -> None:
+        """Links among these are at least as good as `wan`. A `link` still wins."""
+        self._declarations.topology.servers += _names(who)
+
     def link(
         self,
         a: str,

@@ -1,74 +1,88 @@
-"""Builds the network from `script.link`, `script.machine`, `script.secure` and `--machine`."""
+"""Builds the network from a scenario's declarations, `--network`, `--link` and `--machine`."""
 
-import math
 from array import array
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Set
+from typing import Any, TypeVar
 
+from engine.authoring.topology_options import (
+    MACHINE_KEYS,
+    LinkOption,
+    Machine,
+    parse_link,
+    parse_machine,
+    to_rate,
+)
+from engine.backends.settings import Settings
 from engine.core.cast import Cast
 from engine.core.clock import to_ns
-from engine.core.network import UNLIMITED, End, Link, LinkForEach, Network
+from engine.core.network import NETWORKS, UNLIMITED, End, Link, LinkForEach, Network
 from engine.core.party import Who
-from engine.util.errors import BadInput, suggest
+from engine.util.errors import BadInput
 
 Numbers = float | Iterable[float]
 """One for all, or one for each member of a role."""
 T = TypeVar("T")
 
-_FASTEST_BITS_PER_S = 2**62
-_SLOWEST = 1e12
-
-
-def _rate(bits_per_s: float) -> int:
-    if not bits_per_s >= 1:
-        raise ValueError(f"A link carries at least 1 bit a second, not {bits_per_s}.")
-    return UNLIMITED if bits_per_s == math.inf else min(round(bits_per_s), _FASTEST_BITS_PER_S)
-
-
-def _slowdown(factor: float) -> float:
-    if not 0 <= factor <= _SLOWEST:
-        raise ValueError(f"A slowdown is a number from 0 to 1e12, not {factor}.")
-    return float(factor)
-
-
-_MACHINE_KEYS: dict[str, Callable[[float], float]] = {
-    "up": _rate,
-    "down": _rate,
-    "slowdown": _slowdown,
-}
-
-
-class _Machine(NamedTuple):
-    who: Who
-    values: dict[str, float | list[float]]
-    option: str | None = None
-
 
 class Topology:
     """Names are looked up only for the play, so they may be declared before they are cast."""
 
-    def __init__(self, default: Link, machine_options: Sequence[str]) -> None:
+    def __init__(self, settings: Settings) -> None:
         self.secure: list[tuple[str, str]] = []
+        self.servers: list[str] = []
+        self.servers_in_force: list[str] = []
+        """Empty unless being servers gives them better links, once the network is built."""
         self.has_machine_limits = False
         """Whether any uplink or downlink has a rate, once the network is built."""
-        self._default = default
+        self._default = NETWORKS[settings.network]
         self._links: list[tuple[str, str, int | list[int], int | list[int], bool]] = []
-        self._machines: list[_Machine] = []
-        self._overrides = [parse_machine(text) for text in machine_options]
+        self._machines: list[Machine] = []
+        self._link_options = [parse_link(text) for text in settings.link]
+        self._machine_options = [parse_machine(text) for text in settings.machine]
+
+    @property
+    def has_own_links(self) -> bool:
+        """Whether the scenario called `script.link`."""
+        return bool(self._links)
 
     def add_link(
         self, a: str, b: str, latency_s: Numbers, bits_per_s: Numbers, one_way: bool
     ) -> None:
-        self._links.append((a, b, _each(to_ns, latency_s), _each(_rate, bits_per_s), one_way))
+        self._links.append((a, b, _each(to_ns, latency_s), _each(to_rate, bits_per_s), one_way))
 
     def add_machine(self, who: Who, **numbers: Numbers) -> None:
-        values = {key: _each(_MACHINE_KEYS[key], each) for key, each in numbers.items()}
-        self._machines.append(_Machine(who if isinstance(who, str) else list(who), values))
+        values = {key: _each(MACHINE_KEYS[key], each) for key, each in numbers.items()}
+        self._machines.append(Machine(who if isinstance(who, str) else list(who), values))
 
     def network(self, cast: Cast) -> Network:
         """Refuses a name that nobody has."""
-        network = Network(self._default, self._default.latency_ns)
+        network = Network(self._default)
         network.secure = {(cast.party_or_role(a), cast.party_or_role(b)) for a, b in self.secure}
+        self._add_servers(network, cast)
+        self._add_links(network, cast)
+        for option in self._link_options:
+            try:
+                a, b = cast.party_or_role(option.a), cast.party_or_role(option.b)
+            except ValueError as error:
+                raise BadInput(f"--link {option.text}: {error}") from None
+            _change_links(network, cast, a, b, option)
+            _change_links(network, cast, b, a, option)
+        network.least_latency_ns = _least_latency_ns(network)
+        if self._machines or self._machine_options:
+            self._add_machines(network, cast)
+            self.has_machine_limits = any(network.uplinks) or any(network.downlinks)
+        return network
+
+    def _add_servers(self, network: Network, cast: Cast) -> None:
+        names = list(dict.fromkeys(self.servers))
+        count = sum(len(cast.resolve(name)) for name in names)
+        link = _best_of(self._default, NETWORKS["wan"])
+        if count > 1 and link != self._default:
+            network.servers = {cast.party_or_role(name) for name in names}
+            network.among_servers = link
+            self.servers_in_force = names
+
+    def _add_links(self, network: Network, cast: Cast) -> None:
         links, declared = network.links, network.declared
         for a, b, latency_ns, rate, one_way in self._links:
             ends: tuple[End, End] = cast.party_or_role(a), cast.party_or_role(b)
@@ -77,7 +91,6 @@ class Topology:
                 if not one_way:
                     links[ends[::-1]] = len(declared)
                 declared.append(Link(latency_ns, rate))
-                least_ns = latency_ns
             else:
                 members = cast.resolve(a)
                 latencies_ns, rates = (
@@ -89,12 +102,6 @@ class Topology:
                     declared.append(LinkForEach(members, latencies_ns, rates, is_by_sender=False))
                 links[ends] = len(declared)
                 declared.append(LinkForEach(members, latencies_ns, rates, is_by_sender=True))
-                least_ns = min(latencies_ns, default=network.least_latency_ns)
-            network.least_latency_ns = min(network.least_latency_ns, least_ns)
-        if self._machines or self._overrides:
-            self._add_machines(network, cast)
-            self.has_machine_limits = any(network.uplinks) or any(network.downlinks)
-        return network
 
     def _add_machines(self, network: Network, cast: Cast) -> None:
         count = len(cast.host_of)
@@ -105,7 +112,7 @@ class Topology:
             "down": network.downlinks,
             "slowdown": network.slowdowns,
         }
-        for who, values, option in self._machines + self._overrides:
+        for who, values, option in self._machines + self._machine_options:
             try:
                 members = cast.resolve_all(who)
             except ValueError as error:
@@ -115,29 +122,64 @@ class Topology:
                     columns[key][party] = value
 
 
-def parse_machine(text: str) -> _Machine:
-    who, *fields = text.split(":")
-    if not who or not fields:
-        raise BadInput(
-            f"--machine {text}: write it as WHO:up=5e6:down=2e7:slowdown=8, with any of the three."
+def _best_of(one: Link, other: Link) -> Link:
+    rates = one.bits_per_s, other.bits_per_s
+    rate = UNLIMITED if UNLIMITED in rates else max(rates)
+    return Link(min(one.latency_ns, other.latency_ns), rate)
+
+
+def _change_links(
+    network: Network, cast: Cast, sender: End, receiver: End, option: LinkOption
+) -> None:
+    """Declare every link from `sender` to `receiver` again, with the option's numbers in it."""
+    # From the weakest claim to the strongest, since the last declaration wins.
+    before: list[tuple[End | None, End | None, Link | LinkForEach]]
+    before = [(sender, receiver, network.default)]
+    if option.latency_ns is None or option.bits_per_s is None:
+        senders, receivers = (
+            {_common(cast, end, server) for server in network.servers} for end in (sender, receiver)
         )
-    values: dict[str, float | list[float]] = {}
-    for key, _, number in (field.partition("=") for field in fields):
-        if key not in _MACHINE_KEYS:
-            raise BadInput(
-                f'--machine {text}: there is no key "{key}". {suggest(key, _MACHINE_KEYS)}'
-            )
-        if key in values:
-            raise BadInput(f"--machine {text}: {key} is given twice.")
-        try:
-            value = float(number)
-        except ValueError:
-            raise BadInput(f'--machine {text}: "{number}" is not a number.') from None
-        try:
-            values[key] = _MACHINE_KEYS[key](value)
-        except ValueError as error:
-            raise BadInput(f"--machine {text}: {error}") from None
-    return _Machine(who, values, text)
+        before += [(a, b, network.among_servers) for a in senders for b in receivers]
+        before += [
+            (_common(cast, sender, a), _common(cast, receiver, b), network.declared[place])
+            for (a, b), place in sorted(network.links.items(), key=lambda item: item[1])
+        ]
+    for a, b, link in before:
+        if a is not None and b is not None:
+            network.links[a, b] = len(network.declared)
+            network.declared.append(_changed(link, option))
+
+
+def _common(cast: Cast, one: End, other: End) -> End | None:
+    """The party or role that both cover, if any."""
+    for part, whole in ((one, other), (other, one)):
+        if part == whole or (isinstance(part, int) and cast.group(part).role == whole):
+            return part
+    return None
+
+
+def _changed(link: Link | LinkForEach, option: LinkOption) -> Link | LinkForEach:
+    latency_ns, rate = option.latency_ns, option.bits_per_s
+    if isinstance(link, Link):
+        return Link(
+            link.latency_ns if latency_ns is None else latency_ns,
+            link.bits_per_s if rate is None else rate,
+        )
+    count = len(link.members)
+    return link._replace(
+        latencies_ns=link.latencies_ns if latency_ns is None else [latency_ns] * count,
+        bits_per_s=link.bits_per_s if rate is None else [rate] * count,
+    )
+
+
+def _least_latency_ns(network: Network) -> int:
+    latencies_ns = [network.default.latency_ns]
+    if network.servers:
+        latencies_ns.append(network.among_servers.latency_ns)
+    for place in set(network.links.values()):
+        link = network.declared[place]
+        latencies_ns += [link.latency_ns] if isinstance(link, Link) else link.latencies_ns
+    return min(latencies_ns)
 
 
 def _each(convert: Callable[[float], T], numbers: Numbers) -> T | list[T]:

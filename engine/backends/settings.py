@@ -87,7 +87,8 @@ class Settings:
     )
     network: Literal["ideal", "lan", "wan", "mobile"] = _option(
         "lan",
-        "The latency and bandwidth of every link that the scenario does not set.",
+        "The latency and bandwidth of every link that the scenario does not set. Links among its "
+        "servers are at least as good as wan.",
         is_reserved=True,
     )
     faults: Repeatable = _option(
@@ -102,6 +103,11 @@ class Settings:
         "A check on the result or the record, such as 'auc>=0.7' or 'verdict==clear'.",
         is_reserved=True,
         can_vary=False,
+    )
+    link: Repeatable = _option(
+        (),
+        "A:B:wan, or A:B:latency=0.02:rate=1e7, in seconds and bits a second. Sets the links "
+        "between two parties or roles, both ways.",
     )
     machine: Repeatable = _option(
         (), "WHO:up=5e6:down=2e7:slowdown=8, in bits a second and times this machine's."

@@ -14,6 +14,7 @@ from engine.records.run_record import Record, folded_phases, has_ended
 from engine.report.banner import row_label, run_banner, without_leak
 from engine.report.conclusion import conclusion
 from engine.report.findings import fault_effect
+from engine.report.links import links_in_force
 from engine.report.omissions import time_omissions
 from engine.report.precision import EXACT
 from engine.util.text import clipped, counted, duration, printable, repeated, size
@@ -43,6 +44,7 @@ def summarise(record: Record, headline: Mapping[str, str]) -> str:
     faults = [f"  {text}: {fault_effect(text, count)}" for text, count in record["struck"].items()]
     closing = [
         f"{record['virtual_time_s']:,.6g} s simulated, in {record['wall_s']:.1f} s",
+        *(f"  {sentence}" for sentence in links_in_force(record)),
         *(f"  {sentence}" for sentence in time_omissions(record, EXACT)),
         *(_whereabouts(Path(record["folder"])) if record["folder"] else []),
         *filter(None, [record["notice"]]),

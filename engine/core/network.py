@@ -57,6 +57,9 @@ class Network:
     """From a sender to a receiver: the place in `declared`, in which the last one wins."""
     declared: list[Link | LinkForEach] = field(default_factory=list)
     secure: set[tuple[End, End]] = field(default_factory=set)
+    servers: set[End] = field(default_factory=set)
+    among_servers: Link = NETWORKS["wan"]
+    """In place of `default`, if both ends are servers."""
     # By party, or empty if nobody has a machine.
     uplinks: "array[int]" = field(default_factory=lambda: array("q"))
     downlinks: "array[int]" = field(default_factory=lambda: array("q"))
@@ -73,7 +76,11 @@ class Network:
             (sender_role, receiver_role),
         )
         place = max([self.links.get(way, -1) for way in ways])
-        return self.default if place < 0 else self.declared[place], not self.secure.isdisjoint(ways)
+        is_secure = not self.secure.isdisjoint(ways)
+        if place >= 0:
+            return self.declared[place], is_secure
+        are_servers = self.servers and any(self.servers.issuperset(way) for way in ways)
+        return self.among_servers if are_servers else self.default, is_secure
 
     def has_downlink_queue(self, party: int) -> bool:
         return bool(self.downlinks) and self.downlinks[party] != UNLIMITED

@@ -56,6 +56,9 @@ class Record(Heading):
     checks: dict[str, bool]
     digest: str | None
     virtual_time_s: float
+    servers: NotRequired[list[str]]
+    has_own_links: NotRequired[bool]
+    """An older record has neither of these two."""
     has_machine_limits: bool
     wall_s: float
     play_wall_s: float

@@ -21,7 +21,7 @@ Shown = Mapping[str, Any]
 LEFT_OUT = "(left out)"
 _KEPT = (
     *("version", "scenario", "status", "verdict", "virtual_time_s", "wall_s"),
-    *("queueing", "has_machine_limits"),
+    *("queueing", "has_own_links", "has_machine_limits"),
 )
 _NO_COSTS: dict[str, Any] = {"parties": {}, "flows": [], "phases": [], "unread": [], "struck": {}}
 _SCORES = [("audit", key) for key in ("value", "chance", "interval")]
@@ -86,6 +86,7 @@ class Redaction:
             "checks": checks,
             "result": result,
             "reason": self._reason(record, checks),
+            "servers": [self._party(name) for name in record.get("servers", [])],
         }
         return shown if self._notes.shows_costs else shown | _NO_COSTS
 
@@ -131,7 +132,12 @@ class Redaction:
             return self._adversary(value)
         if not self._notes.is_confidential or not (option.is_secret or option.is_repeatable):
             return value
-        readers = {"faults": self._fault, "machine": self._machine, "require": self._requirement}
+        readers = {
+            "faults": self._fault,
+            "link": self._link,
+            "machine": self._machine,
+            "require": self._requirement,
+        }
         return readers[option.name](value) if option.name in readers else LEFT_OUT
 
     def _run_options(self, settings: Settings) -> dict[str, Any]:
@@ -161,6 +167,10 @@ class Redaction:
         """Never its file's path, which says nothing to a reviewer."""
         who, name = text.partition(":")[0], text.rpartition(":")[2]
         return self._party(who) if self._notes.is_confidential else f"{who} ({name})"
+
+    def _link(self, text: str) -> str:
+        fields = text.split(":")
+        return ":".join([*map(self._party, fields[:2]), *fields[2:]])
 
     def _machine(self, text: str) -> str:
         who, _, numbers = text.partition(":")

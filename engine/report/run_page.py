@@ -17,6 +17,7 @@ from engine.report import findings
 from engine.report.banner import row_label, run_banner, without_leak
 from engine.report.conclusion import conclusion
 from engine.report.diagram import lay_out
+from engine.report.links import links_in_force
 from engine.report.omissions import time_omissions
 from engine.report.page import render
 from engine.report.precision import precision_for
@@ -61,6 +62,7 @@ def run_page(record: Record, notes: Notes) -> str:
         conclusion=conclusion(run, notes.headline, audit if is_quoted else None, precision),
         precision=precision,
         warnings=warnings,
+        links=links_in_force(run),
         omissions=time_omissions(run, precision),
         audit=_labelled(shown_rows, audit) if is_judged else [("", row) for row in shown_rows],
         values=values,

@@ -72,7 +72,7 @@ def cohort_size(wanted: int | None, devices: int, bytes_each: int, name: str = "
 
 
 def cast_helpers(script: Script, task: Task, keys: Sequence[hpke.KeyPair]) -> None:
-    """`helper-0`, `helper-1`, …, with secure links among them and to the collector."""
+    """`helper-0`, `helper-1`, …, with secure links. They and the collector are servers."""
     verify_key = script.random_bytes(task.vdaf.verify_key_size)
     add_ups = [partial(verify_and_add, keys=own, verify_key=verify_key) for own in keys]
     cast_aggregators(script, task, add_ups, prover="device")
@@ -93,6 +93,7 @@ def cast_aggregators(
     for name, add_up in zip(task.helper_names, add_ups, strict=True):
         script.party(name, helper, task=task, add_up=add_up, **steps)
     script.cheats("helper", *HELPER_CHEATS)
+    script.servers(task.collector, "helper")
     script.secure("helper", "helper")
     script.secure("helper", task.collector)
     roles = helper_roles(task)[1:]
@@ -100,6 +101,7 @@ def cast_aggregators(
         script.crowd(
             role, helper_shard, task.shards, task=task, add_up=add_ups[number], helper=number
         )
+        script.servers(role, f"{task.collector}-shard")
         script.secure(role, f"helper-{number}")
         script.secure(role, f"{task.collector}-shard")
     for pair in combinations(roles, 2):

@@ -218,6 +218,7 @@ def _cast(
     for number, own in enumerate(keys):
         script.party(f"helper-{number}", helper, tasks=tasks, keys=own, verify_key=verify_key)
 
+    script.servers("site", "helper")
     script.secure("site", "device", one_way=True)
     script.secure("helper", "site")
     script.secure("helper", "helper")

@@ -78,6 +78,7 @@ def cast(
         reference=subject.reference,
     )
     script.crowd("auditor", auditor, len(jobs), {"job": jobs, "inquiry": inquiries})
+    script.servers("owner", "scientist", "auditor")
 
     script.warm_up(load_libraries, "scientist", "auditor")
     if not inquiry.is_exact:

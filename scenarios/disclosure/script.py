@@ -125,6 +125,7 @@ def disclosure(
 
     script.party("owner", owner, tables=frames, attack=attack, rows=rows, iterations=iterations)
     script.crowd("auditor", auditor, size=iterations, method=method)
+    script.servers("owner", "auditor")
     script.secure("owner", "auditor")
 
     outcome = script.play()

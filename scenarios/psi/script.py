@@ -78,6 +78,7 @@ def psi(
             script.party(name, link_rows, ids=own, else_ids=else_ids, linkage=agreed)
         else:
             script.party(name, find_shared_ids, ids=own, linkage=agreed)
+    script.servers("owner")
     script.secure("owner", "owner")
     script.warm_up(load_libraries, "owner")
     declare_linkage(script, agreed, "owner")

@@ -135,6 +135,7 @@ def secagg(
 def _cast(script: Script, task: Task, vectors: np.ndarray) -> None:
     script.crowd("device", device, task.devices, {"vector": vectors}, task=task)
     script.party("server", server, task=task)
+    script.servers("server")
     script.secure("device", "server")
     script.cheats("server", "ask-both", in_threat_model=False)
     add_machines(script, task.devices)

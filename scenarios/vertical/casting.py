@@ -15,6 +15,7 @@ from scenarios.vertical.options import OwnerOptions
 
 def connect(script: Script, owners: OwnerOptions, links: TrueLinks) -> Linkage:
     linkage = owners.agree({name: own[0] for name, own in links.keys.items()})
+    script.servers("owner", "scientist")
     script.secure("owner", "owner")
     script.secure("owner", "scientist")
     script.warm_up(load_libraries, "owner", "scientist")

@@ -1,6 +1,7 @@
 """Every bundled scenario marks its phases, and keeps to its schedule when computing takes time."""
 
 import json
+import re
 from collections import Counter
 
 import pytest
@@ -30,6 +31,13 @@ def assert_phases_add_up(record):
         assert in_phases == Counter({name: cost[key] for name, cost in record["parties"].items()})
 
 
+def assert_only_devices_are_on_phones(record):
+    talkers = {flow[end] for flow in record["flows"] for end in ("from", "to")}
+    servers = record["servers"]
+    others = {name for name in talkers if not {name, re.sub(r"-\d+$", "", name)} & {*servers}}
+    assert others <= ({"device"} if servers else {"device", "server"})
+
+
 @pytest.mark.parametrize("network", ["mobile", pytest.param("wan", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("case", CASES)
 def test_a_measured_run_on_slow_machines_replays_and_its_phases_add_up(partysim, case, network):
@@ -42,6 +50,8 @@ def test_a_measured_run_on_slow_machines_replays_and_its_phases_add_up(partysim,
     assert code == 0, out + errors
     record = json.loads(out)
     assert_phases_add_up(record)
+    if network == "mobile":
+        assert_only_devices_are_on_phones(record)
     assert max(Counter(row["party"] for row in record["phases"]).values()) <= 8
     code, out, errors = partysim("replay", "run")
     assert code == 0, out + errors

@@ -12,7 +12,7 @@ from typing import Any
 from engine.authoring.adversaries import Adversary
 from engine.authoring.definition import Scenario
 from engine.authoring.requirement import Requirement
-from engine.authoring.topology import parse_machine
+from engine.authoring.topology_options import parse_link, parse_machine
 from engine.backends.settings import RUN_OPTIONS, Settings
 from engine.commands.run_options import checked, checked_option
 from engine.commands.sweeping.axes import Axis
@@ -57,6 +57,8 @@ def plan(
         options = scenario.bind({**given, **own}, checks_ranges=False)  # Its run refuses it.
         first, varied = _with_varied(settings, axes, values)
         parse_faults(first.faults, b"")  # What is misspelt is refused before any run.
+        for text in first.link:
+            parse_link(text)
         for text in first.machine:
             parse_machine(text)
         setting = {axis.name: (options | varied)[axis.name] for axis in axes}

@@ -90,6 +90,7 @@ def test_the_command_in_verifys_error_makes_the_same_run(file, partysim):
         "network": "wan",
         "faults": ["delay:device-0:0.5"],
         "machine": "server:down=1e4",
+        "link": "device:server:latency=0.3",
         "adversary": "device-1:count.py:liar",
         "require": "heard>=1",
         "until": 50,

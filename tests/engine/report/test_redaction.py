@@ -92,6 +92,7 @@ def leaks(page):
         {"path": "party", "faults": f"crash:{SECRET}:0"},
         *({"path": path} for path in ("phase", "phase number", "number", "warn", "disk")),
         {"path": "party", "machine": f"{SECRET}:up=1e6"},
+        {"path": "party", "link": f"listener:{SECRET}:wan"},
         {"path": "party", "until": 0.5},
         {"path": "party", "faults": f"partition:listener:{SECRET}"},
         {"path": "party", "faults": f"drop:listener:1:to={SECRET}"},
