@@ -133,6 +133,7 @@ def star(script, own_link: bool = False, servers: str = "hub,node-1"):
         ),
     ],
 )
+@pytest.mark.usefixtures("reports")
 def test_members_of_one_crowd_differ_and_the_run_says_so(run, tmp_path, options, arrivals_s, said):
     record = run(star, out=tmp_path / "out", **{"network": "mobile", "workers": 1} | options)
     assert [record["result"][f"node-{index}"] for index in range(3)] == arrivals_s
