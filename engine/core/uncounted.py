@@ -18,6 +18,8 @@ from engine.core.cpu import SHORT_NS, CpuMeter
 
 _SCHEDULER_FILE = "/proc/thread-self/schedstat"
 """On Linux. Its second number is how long the thread has been ready to run, and without a core."""
+_STALE_NS = 1_000_000
+"""A reading costs as much as a small step, so one this fresh serves as the start of the next."""
 _LEAST_SHARE_OF_A_CORE, _LEAST_IDLE_NS = 1 / 20, 100_000_000
 """Without that file, as on macOS: what a thread that is ready to run is taken to get."""
 
@@ -56,7 +58,7 @@ class WaitMeter(CpuMeter):
             yield
 
     def start(self) -> None:
-        self._begin_watching()
+        self._begin_watching(_STALE_NS)
         super().start()
 
     def stop(self) -> int:
@@ -72,10 +74,10 @@ class WaitMeter(CpuMeter):
         try:
             return call(*arguments)
         finally:
-            self._begin_watching()
+            self._begin_watching(SHORT_NS)
 
-    def _begin_watching(self) -> None:
-        if perf_counter_ns() - self._last.wall_ns >= SHORT_NS:
+    def _begin_watching(self, stale_ns: int) -> None:
+        if perf_counter_ns() - self._last.wall_ns >= stale_ns:
             self._last = self._read()
         self._since_ns = perf_counter_ns()
 
@@ -85,8 +87,9 @@ class WaitMeter(CpuMeter):
             return
         before, self._last = self._last, self._read()
         spent = _Reading(*(new - old for new, old in zip(self._last, before, strict=True)))
+        waited_ns = min(self._waited_ns(spent), self._last.wall_ns - since_ns)
         # A child may have done its work while the program did not have control.
-        self.uncounted_ns += max(self._waited_ns(spent), spent.children_cpu_ns, 0)
+        self.uncounted_ns += max(waited_ns, spent.children_cpu_ns, 0)
 
     def _waited_ns(self, spent: _Reading) -> int:
         idle_ns = spent.wall_ns - spent.cpu_ns - spent.queued_ns
