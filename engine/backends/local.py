@@ -1,12 +1,12 @@
 """All hosts in the caller's process and thread, where a debugger can see them."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from engine.core.assignment import Assignment
+from engine.core.due import Due
 from engine.core.host import Host
-from engine.core.packets import HostResult, Lead, LeadEnd, Status
-from engine.core.process import Due
+from engine.core.packets import HostResult, PlayEnd, Status
 from engine.core.scheduler import Watcher
 from engine.core.world import World
 
@@ -19,22 +19,29 @@ class LocalBackend:
 
     def __init__(self, world: World, assignments: Sequence[Assignment]) -> None:
         self._hosts = [Host(world, assignment) for assignment in assignments]
+        self._statuses = [host.poll() for host in self._hosts]
         self._next_look_s = time.monotonic() + _TURN_S
 
-    def settle(self, watch: Watcher) -> list[Status]:
-        busy = {host: None for host in self._hosts if host.is_busy}  # A dict, as an ordered set.
+    def settle(self, watch: Watcher, leads: Mapping[int, Due]) -> list[Status]:
+        hosts = self._hosts
+        for number, limit in leads.items():
+            hosts[number].lead(limit)
+        # A dict, as an ordered set.
+        busy = {number: None for number, host in enumerate(hosts) if host.is_busy}
+        moved = set()
         while busy:
-            host = next(iter(busy))
-            del busy[host]
-            for receiver, packet in host.run(_TURN_S):
-                self._hosts[receiver].accept(packet)
-                busy[self._hosts[receiver]] = None
-            if host.is_busy:
-                busy[host] = None
+            number = next(iter(busy))
+            del busy[number]
+            moved.add(number)
+            for receiver, packet in hosts[number].run(_TURN_S):
+                hosts[receiver].accept(packet)
+                busy[receiver] = None
+            if hosts[number].is_busy:
+                busy[number] = None
             if time.monotonic() > self._next_look_s:
-                watch(self._statuses())
+                watch(self._poll(moved))
                 self._next_look_s = time.monotonic() + _TURN_S
-        return self._statuses()
+        return self._poll(moved)
 
     def widen(self) -> None:
         awaited = {party for host in self._hosts for party in host.awaited()}
@@ -43,17 +50,10 @@ class LocalBackend:
             for host in self._hosts:
                 host.widen()
 
-    def fire(self, due: Due | None, download_before_ns: int) -> None:
-        for host in self._hosts:
-            host.fire(due, download_before_ns)
+    def finish(self, end: PlayEnd) -> list[HostResult]:
+        return [host.finish(end) for host in self._hosts]
 
-    def lead(self, host: int, lead: Lead) -> LeadEnd:
-        for receiver, packet in self._hosts[host].run(_TURN_S, lead):
-            self._hosts[receiver].accept(packet)
-        return self._hosts[host].lead_end()
-
-    def finish(self, end_ns: int) -> list[HostResult]:
-        return [host.finish(end_ns) for host in self._hosts]
-
-    def _statuses(self) -> list[Status]:
-        return [host.poll() for host in self._hosts]
+    def _poll(self, moved: set[int]) -> list[Status]:
+        for number in moved:
+            self._statuses[number] = self._hosts[number].poll()
+        return self._statuses

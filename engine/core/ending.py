@@ -9,14 +9,14 @@ from typing import Any, NotRequired, TypedDict
 
 from engine.core.adversary import AdversaryResult
 from engine.core.cast import NOBODY, Cast
-from engine.core.clock import NS_PER_S
+from engine.core.clock import NEVER, NS_PER_S
 from engine.core.failure import Stop, Wait, stall
 from engine.core.faults import Fault
 from engine.core.flows import FlowRow, merge_flows
-from engine.core.packets import HostResult, Observed
+from engine.core.packets import HostResult, Observed, PartyFailure
 from engine.core.party_warnings import merge_warnings
 from engine.core.phases import PhaseRow, merge_phases
-from engine.core.stuck import STUCK_SHOWN
+from engine.core.stuck import STUCK_SHOWN, stuck_first
 from engine.core.unread import UnreadRow, merge_unread
 from engine.core.world import World
 from engine.util.cautions import Caution
@@ -84,12 +84,19 @@ def conclude(
     world: World, results: Sequence[HostResult], actors: Sequence[str], nodes: Sequence[str] = ()
 ) -> Ending:
     cast = world.cast
+    failure = min((result.failure for result in results if result.failure), default=None)
+    latest_ns = max((result.latest_ns for result in results), default=0)
+    last_ns = failure.time_ns if failure else NEVER
     ending = Ending(
         crashed=[cast.name(party) for party in sorted(p for r in results for p in r.crashed)],
-        digest=_digest(cast, results),
-        end_ns=max((result.latest_ns for result in results), default=0),
+        # How far each party had run past a failure differs from run to run.
+        digest=None if failure else _digest(cast, results),
+        end_ns=failure.time_ns if failure else latest_ns,
         flows=merge_flows(
-            cast, [each.flows for each in results], [each.arrivals for each in results]
+            cast,
+            [each.flows for each in results],
+            [each.arrivals for each in results],
+            last_ns,
         ),
         struck=sum((result.struck for result in results), Counter()),
         struck_topics={pair for result in results for pair in result.struck_topics},
@@ -113,7 +120,7 @@ def conclude(
             "actors": list(actors[group.hosts.start : group.hosts.stop]),
             "nodes": list(nodes[group.hosts.start : group.hosts.stop]),
         }
-        phases, folded_phases = merge_phases(group.label, (result.phases for result in own))
+        phases, folded_phases = merge_phases(group.label, (each.phases for each in own), last_ns)
         ending.phases += phases
         ending.folded_phases += folded_phases
         ending.unread += merge_unread(group.label, (result.unread for result in own))
@@ -132,8 +139,8 @@ def conclude(
     ending.warnings = list(dict.fromkeys(ending.warnings))
     stopped = sorted(party for result in results for party in result.stopped)
     is_stuck = any(result.stuck for result in results)
-    if failure := min((result.failure for result in results if result.failure), default=None):
-        ending.stop = failure.stop
+    if failure:
+        ending.stop = _explained(failure, cast, results)
     elif stopped and (is_stuck or not world.services.issuperset(stopped)):
         labels = list(dict.fromkeys(cast.group(party).label for party in stopped))
         names = _first_few(labels, 10)
@@ -178,6 +185,28 @@ def _by_name(world: World, returned: Mapping[int, object], crashed: Sequence[str
 def _digest(cast: Cast, results: Sequence[HostResult]) -> str:
     names = [(group.label, len(group.ids)) for group in cast.groups]
     return sha256(f"{names} {sum(result.digest for result in results)}".encode()).hexdigest()
+
+
+def _explained(failure: PartyFailure, cast: Cast, results: Sequence[HostResult]) -> Stop:
+    """Whoever times out first may only be waiting for someone who is stuck."""
+    stop = failure.stop
+    if stop.failure["kind"] != "timeout":
+        return stop
+    waits = {party: wait for result in results for party, wait in result.open_waits.items()}
+    lost = {channel for result in results for channel in result.lost}
+    crashed = {party for result in results for party in result.crashed}
+    wait = stuck_first(failure.party, waits, lost, crashed)
+    if wait is None or wait.party == failure.party:
+        return stop
+    sender = "any message" if wait.sender == NOBODY else cast.name(wait.sender)
+    if wait.sender in crashed:
+        sender += " (crashed)"
+    fate = " That message was lost." if wait[:3] in lost else ""
+    cause = (
+        f'Stuck first was {cast.name(wait.party)}, waiting for {sender} on "{wait.topic}" '
+        f"since {wait.since_ns / NS_PER_S:,.6g} s.{fate}"
+    )
+    return stop._replace(reason=f"{stop.reason.rstrip('.')}. {cause}")
 
 
 def _stall(cast: Cast, results: Sequence[HostResult]) -> Stop:

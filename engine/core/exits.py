@@ -34,8 +34,7 @@ class Ledger:
     stopped: list[int] = field(default_factory=list)
     """By `--until`."""
     failure: PartyFailure | None = None
-    """The one that would be the run's reason. A bug goes before an abort, even an earlier one."""
-    first_failure_ns: int = NEVER
+    """The one that would be the run's reason."""
     charges: dict[int, bytes] = field(default_factory=dict)
 
 
@@ -54,6 +53,8 @@ class Exits:
         leaders = assignment.group.leaders(assignment.host)
         services = sum(party in leaders for party in world.services)
         self.ledger = Ledger(running=len(leaders) - services)
+        self.failure_ns = NEVER
+        """Of the earliest failure that this host knows of, here or elsewhere."""
         self._world = world
         self._group = assignment.group
         self._queue = queue
@@ -92,11 +93,18 @@ class Exits:
     def fail(self, process: Process, error: BaseException) -> None:
         """Its program has raised. No end is announced, so that nobody takes a bug for a dropout."""
         ledger, now_ns = self.ledger, process.state.now_ns
-        rank = (isinstance(error, Abort | Timeout), now_ns, process.leader)
-        if ledger.failure is None or rank < ledger.failure.rank:
-            ledger.failure = PartyFailure(*rank, stop_from(error, process.me.name))
-        ledger.first_failure_ns = min(ledger.first_failure_ns, now_ns)
-        self._leading.note_failure(now_ns)
+        rank = (now_ns, isinstance(error, Abort | Timeout), process.leader)
+        if ledger.failure is None or rank < ledger.failure[:3]:
+            # Which device leads a cohort depends on its size, and the reason must not.
+            name = self._group.role if self._group.cohort_size else process.me.name
+            ledger.failure = PartyFailure(*rank, stop_from(error, name))
+        if now_ns < self.failure_ns:
+            self.failure_ns = now_ns
+            self._outbox.announce_failure(now_ns)
+        self._close(process)
+
+    def stop_after_failure(self, process: Process) -> None:
+        """Its clock has passed a failure, so nothing more that it does would count."""
         self._close(process)
 
     def stop_at_until(self, process: Process) -> None:
@@ -112,12 +120,7 @@ class Exits:
 
     def _announce_end(self, process: Process) -> None:
         """Whoever waits for it with a deadline then knows that nothing more will come."""
-        if self._group.cohort_size and self._world.until_ns < NEVER:
-            # `--until` stops a cohort as a whole, so whether a device's end is announced would
-            # depend on who shares its cohort.
-            return
         self._outbox.announce_ends(process.ids)
-        self._leading.note_end()
         self._receiving.note_ends(process.ids)
 
     def _close(self, process: Process) -> None:
@@ -132,11 +135,11 @@ class Exits:
             ledger.running -= 1
             if not ledger.running and self._world.services:
                 # If no other host has a party left either, the services end at this moment.
-                self._leading.give_up()
+                self._leading.limit = None
         for party in process.ids:
             self._wire.forget(party)
-            if self._striking.crashes and self._striking.end(party):
-                ledger.crashed_ns[party] = state.now_ns
+            if self._striking.crashes and (crashed_ns := self._striking.end(party)) is not None:
+                ledger.crashed_ns[party] = crashed_ns
         if state.charges is not None:
             ledger.charges[process.leader] = state.charges.made.tobytes()
         if process.coroutine is not None:

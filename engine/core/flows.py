@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from engine.core.cast import Cast
-from engine.core.clock import NS_PER_S
+from engine.core.clock import NEVER, NS_PER_S
 from engine.util.text import without_numbers
 
 _MOST_FLOWS, _MOST_TOPICS = 500, 10_000
@@ -27,11 +27,21 @@ FlowRow = TypedDict(
 
 @dataclass(slots=True)
 class Flow:
-    first: tuple[int, int]
+    first: tuple[int, int] = NEVER, 0
     """When its first message left, and that message's number at its sender."""
     last_arrival_ns: int = 0
     messages: int = 0
     size: int = 0
+
+    def add(self, sent: tuple[int, int], size: int) -> None:
+        self.messages += 1
+        self.size += size
+        if sent < self.first:
+            self.first = sent
+
+    def note_arrival(self, time_ns: int) -> None:
+        if time_ns > self.last_arrival_ns:
+            self.last_arrival_ns = time_ns
 
 
 _Folded = dict[tuple[int, str], Flow]
@@ -44,29 +54,23 @@ class Flows:
         self.folded: dict[tuple[int, str], Flow] = {}
         self._by_topic: dict[tuple[int, str], Flow] = {}
 
-    def add(self, host: int, topic: str, sent: tuple[int, int], arrival_ns: int, size: int) -> None:
-        flow = self._by_topic.get((host, topic)) or self._find(host, topic, sent)
-        flow.messages += 1
-        flow.size += size
-        if sent < flow.first:
-            flow.first = sent
-        if arrival_ns > flow.last_arrival_ns:
-            flow.last_arrival_ns = arrival_ns
+    def find(self, host: int, topic: str) -> Flow:
+        return self._by_topic.get((host, topic)) or self._fold(host, topic)
 
-    def _find(self, host: int, topic: str, sent: tuple[int, int]) -> Flow:
+    def _fold(self, host: int, topic: str) -> Flow:
         if len(self._by_topic) > _MOST_TOPICS:
             self._by_topic.clear()
         key = host, without_numbers(topic)
         if key not in self.folded and len(self.folded) >= _MOST_FLOWS:
             key = host, _OTHER
-        flow = self._by_topic[host, topic] = self.folded.setdefault(key, Flow(sent))
+        flow = self._by_topic[host, topic] = self.folded.setdefault(key, Flow())
         return flow
 
 
 def merge_flows(
-    cast: Cast, by_host: Iterable[_Folded], arrivals: Iterable[_Folded]
+    cast: Cast, by_host: Iterable[_Folded], arrivals: Iterable[_Folded], last_ns: int
 ) -> list[FlowRow]:
-    """By party or crowd, in the order in which they began."""
+    """By party or crowd, in the order in which they began. No arrival is later than `last_ns`."""
     merged: dict[tuple[str, str, str], Flow] = {}
     for sender, flows in zip(cast.group_on, by_host, strict=True):
         for (host, topic), flow in flows.items():
@@ -88,9 +92,10 @@ def merge_flows(
             "messages": flow.messages,
             "bytes": flow.size,
             "first_sent_s": flow.first[0] / NS_PER_S,
-            "last_arrival_s": flow.last_arrival_ns / NS_PER_S,
+            "last_arrival_s": min(flow.last_arrival_ns, last_ns) / NS_PER_S,
         }
         for (sender, receiver, topic), flow in sorted(
             merged.items(), key=lambda item: (item[1].first, item[0])
         )
+        if flow.messages
     ]

@@ -17,13 +17,13 @@ from collections.abc import Iterable
 from engine.core.assignment import Assignment, Launcher
 from engine.core.clock import NEVER, NS_PER_S
 from engine.core.cpu import CpuMeter
+from engine.core.due import Due
 from engine.core.exits import Exits
 from engine.core.flow_control import FlowControl
 from engine.core.leading import Leading
 from engine.core.outbox import Outbox
-from engine.core.packets import HostResult, Lead, LeadEnd, Observed, Packet, Status
+from engine.core.packets import HostResult, Observed, Packet, PlayEnd, Status
 from engine.core.party_warnings import PartyWarnings
-from engine.core.process import Due
 from engine.core.receiving import Receiving
 from engine.core.requests import Receive
 from engine.core.run_queue import RunQueue
@@ -63,7 +63,7 @@ class Host:
         self._outbox = outbox = Outbox(self._id, host_count)
         self._queue = queue = RunQueue(world, assignment, launcher, striking, flow_control)
         self._receiving = receiving = Receiving(world, assignment, queue, flow_control, trace)
-        self._leading = leading = Leading(world, receiving, flow_control)
+        self._leading = leading = Leading(world, self._id, wire.uplinks, receiving, flow_control)
         self._sending = sending = Sending(
             world, assignment, striking, flow_control, wire, receiving, outbox, leading
         )
@@ -74,7 +74,7 @@ class Host:
             world, assignment, launcher, meter, striking, wire, sending, receiving, outbox, exits
         )
 
-    def run(self, budget_s: float, lead: Lead | None = None) -> list[tuple[int, Packet]]:
+    def run(self, budget_s: float) -> list[tuple[int, Packet]]:
         """Work until nobody can move or the time is up. Returns packets, and the host for each."""
         stop_ns = time.perf_counter_ns() + round(budget_s * NS_PER_S)
         self.is_busy = True
@@ -83,10 +83,12 @@ class Host:
                 if process := self._queue.take_next():
                     if self._runner.run(process, stop_ns):
                         self._queue.paused = process
-                    if self._runner.is_turn_over(stop_ns):
-                        break
                 else:
-                    self.is_busy = lead is not None and self._leading.advance(lead)
+                    self.is_busy = self._leading.advance()
+                if self._wire.uplinks.timings:
+                    self._sending.pass_timings_on()
+                if process and self._runner.is_turn_over(stop_ns):
+                    break
         return self._outbox.flush(self._flow_control.take_refunds())
 
     def accept(self, packet: Packet) -> None:
@@ -94,6 +96,10 @@ class Host:
         self.is_busy = True
         for message in packet.messages:
             self._receiving.deliver(message)
+        for timing in packet.timings:
+            self._receiving.downlinks.note(timing)
+        if packet.failure_ns is not None:
+            self._exits.failure_ns = min(self._exits.failure_ns, packet.failure_ns)
         self._flow_control.refund(packet.source, packet.refund_bytes)
         self._receiving.note_ends(packet.ended)
 
@@ -115,63 +121,64 @@ class Host:
         self._flow_control.widen()
         self.is_busy = True
 
-    def fire(self, due: Due | None, download_before_ns: int) -> None:
-        """Everyone is blocked, and these are the earliest waits and first bytes anywhere."""
-        self._receiving.download(download_before_ns)
-        if due:
-            self._receiving.end_waits(due, self._receiving.waits.take(due))
+    def lead(self, limit: Due) -> None:
+        """Everyone is blocked, and its events up to there are safe from other hosts."""
+        self._leading.limit = limit
         self.is_busy = True
 
-    def lead_end(self) -> LeadEnd:
-        return self._leading.end(self.is_busy)
-
     def poll(self) -> Status:
-        self._leading.reset()
         trace = self._trace.copy()
         self._trace.clear()
-        ledger, receiving = self._exits.ledger, self._receiving
+        ledger = self._exits.ledger
         return Status(
             is_busy=self.is_busy,
             packets_sent=self._outbox.packets_sent,
             packets_received=self._packets_received,
             wants_room=bool(self._flow_control.parked),
-            due=receiving.waits.earliest(),
-            first_byte_ns=receiving.next_first_byte_ns(),
-            horizon_ns=receiving.horizon_ns,
-            first_failure_ns=ledger.first_failure_ns,
+            due=self._leading.next_due(),
+            failure_ns=self._exits.failure_ns,
             running=ledger.running,
             latest_ns=self._latest_ns(),
             parties_done=ledger.parties_done,
-            messages_sent=self._wire.messages_sent,
+            messages_sent=self._wire.traffic.messages_sent,
             progress=self._queue.progress(),
             trace=trace,
         )
 
-    def finish(self, end_ns: int) -> HostResult:
-        """End whoever is left, and account for the run. Services ended at `end_ns`."""
-        ledger, wire, receiving = self._exits.ledger, self._wire, self._receiving
+    def finish(self, end: PlayEnd) -> HostResult:
+        """End whoever is left, and account for the run."""
+        ledger, traffic, receiving = self._exits.ledger, self._wire.traffic, self._receiving
+        end_ns = end.time_ns
         left = [process for _, process in sorted(self._queue.processes.items())]
         blocked = [process for process in left if process.leader not in self._world.services]
         stuck = [Stuck.of(process) for process in blocked[:STUCK_SHOWN]]
+        open_waits = {}
+        if end.has_failed:
+            failed = ledger.failure.party if ledger.failure else None
+            open_waits = self._runner.wait_history.open_at(end_ns, left, failed)
         with collecting(self._warnings.add):
             for process in left:
                 self._exits.stop_with_play(process, end_ns)
         receiving.finish()
+        if end.has_failed:
+            self._take_back(after_ns=end_ns)
         return HostResult(
             returned=self._pickled(ledger.returned),
             crashed=list(ledger.crashed_ns),
             failure=ledger.failure,
             stuck=stuck,
             stuck_count=len(blocked),
+            open_waits=open_waits,
+            lost=traffic.lost_by(end_ns) if end.has_failed else set(),
             stopped=ledger.stopped,
             latest_ns=self._latest_ns(),
             cpu_s=ledger.cpu_ns / NS_PER_S,
             uncounted_s=self._meter.uncounted_ns / NS_PER_S,
-            messages_sent=wire.messages_sent,
-            bytes_sent=wire.bytes_sent,
-            bytes_delivered=wire.bytes_delivered,
-            digest=wire.digest,
-            flows=wire.flows.folded,
+            messages_sent=traffic.messages_sent,
+            bytes_sent=traffic.bytes_sent,
+            bytes_delivered=traffic.bytes_delivered,
+            digest=self._wire.digest,
+            flows=traffic.flows.folded,
             arrivals=receiving.downlinks.arrivals.folded,
             struck=self._striking.struck,
             struck_topics=self._striking.struck_topics,
@@ -186,6 +193,14 @@ class Host:
             observed={party: self._observed(party, end_ns) for party in receiving.observed},
             trace=self._trace,
         )
+
+    def _take_back(self, after_ns: int) -> None:
+        """What parties did who had run past the failure by the time that it was known."""
+        ledger = self._exits.ledger
+        self._wire.traffic.take_back(after_ns, self._striking.struck, self._phases.accounts)
+        ledger.crashed_ns = {
+            party: time_ns for party, time_ns in ledger.crashed_ns.items() if time_ns <= after_ns
+        }
 
     def _latest_ns(self) -> int:
         return max(self._exits.ledger.latest_ns, self._sending.last_row_ns)

@@ -1,77 +1,75 @@
-"""A host's use of the lead: it ends its own waits, in order, without asking the scheduler.
+"""A host's use of a lead: it goes through its own events in order, without asking the scheduler.
 
-That is safe only up to the moment at which something may happen elsewhere. The scheduler gives one
-such limit, from what the other hosts wait for. What this host does then sets a second one: once a
-message of its own reaches another host, that one may answer.
+Those are the waits that end by time, and the messages that leave an uplink or a downlink. That is
+safe only up to the moment at which something from another host could arrive. The scheduler gives
+one such limit. Each message that this host sends sets another, since its receiver may answer.
 """
 
-from engine.core.clock import NEVER
+from engine.core.due import LAST, NETWORK, NOTHING, TOGETHER, Due
 from engine.core.flow_control import FlowControl
-from engine.core.packets import Lead, LeadEnd
 from engine.core.receiving import Receiving
+from engine.core.uplinks import Uplinks
 from engine.core.world import World
 
-_AT_ONCE = 0
-"""As a limit, it allows nothing more, since no moment lies before it."""
+
+class Lookahead:
+    """How far each host may go beyond the next thing that can happen on another."""
+
+    def __init__(self, world: World) -> None:
+        self._latency_ns = world.network.least_latency_ns
+        self._with_services = {world.cast.host_of[party] for party in world.services}
+
+    def limit(self, host: int, elsewhere: Due) -> Due:
+        if not self._latency_ns:
+            return elsewhere
+        if host in self._with_services:
+            return elsewhere[0], LAST  # The last party may end then, and the services with it.
+        return elsewhere[0] + self._latency_ns - 1, LAST
 
 
 class Leading:
-    def __init__(self, world: World, receiving: Receiving, flow_control: FlowControl) -> None:
-        self._is_instant = world.network.least_latency_ns == 0
+    def __init__(
+        self,
+        world: World,
+        host: int,
+        uplinks: Uplinks,
+        receiving: Receiving,
+        flow_control: FlowControl,
+    ) -> None:
+        self.limit: Due | None = None
+        """The last event that it may take. None while it has no lead."""
+        self._host = host
+        self._lookahead = Lookahead(world)
+        self._uplinks = uplinks
         self._receiving = receiving
         self._flow_control = flow_control
-        self._effect_ns = NEVER
-        """The earliest moment at which what this host did may change anything elsewhere."""
-        self._has_told_others = False
 
-    def reset(self) -> None:
-        """At each poll, which tells the scheduler of all that was done so far."""
-        self._effect_ns = NEVER
-        self._has_told_others = False
+    def note_message(self, time_ns: int) -> None:
+        """Something was sent to another host, and can have an effect there from then on."""
+        if self.limit is not None:
+            self.limit = min(self.limit, self._lookahead.limit(self._host, (time_ns, TOGETHER)))
 
-    def note_message(self, first_byte_ns: int) -> None:
-        """One was sent to another host, and begins to arrive then."""
-        self._has_told_others = True
-        if first_byte_ns < self._effect_ns:
-            self._effect_ns = first_byte_ns
+    def next_due(self) -> Due:
+        network_ns = min(self._uplinks.agenda.earliest()[0], self._receiving.next_download()[0])
+        wait, _ = self._receiving.waits.earliest()
+        return wait if wait[0] < network_ns or network_ns == NOTHING[0] else (network_ns, NETWORK)
 
-    def note_end(self) -> None:
-        """A party's end was announced, which may decide another host's wait for it."""
-        self._has_told_others = True
-
-    def note_failure(self, time_ns: int) -> None:
-        """No wait may end after a party has failed."""
-        self._effect_ns = min(self._effect_ns, time_ns)
-
-    def give_up(self) -> None:
-        """Nobody leads any more until the scheduler has looked at all hosts again."""
-        self._effect_ns = _AT_ONCE
-
-    def advance(self, lead: Lead) -> bool:
-        """Take the next queued message or end the next wait, if nothing else can come first."""
-        receiving = self._receiving
-        due, first_byte_ns = receiving.waits.earliest(), receiving.next_first_byte_ns()
-        due_ns, _ = due
-        limit_ns = min(lead.before_ns, self._effect_ns)
-        if self._flow_control.parked or min(due_ns, first_byte_ns) >= limit_ns:
+    def advance(self) -> bool:
+        """Take the next event, now that none of its parties can move. False ends the lead."""
+        if self.limit is None:
             return False
-        if first_byte_ns < due_ns:
-            receiving.download(first_byte_ns + 1)
-            return True
-        processes = receiving.waits.take(due)
-        # A packet in flight may yet decide a wait early, which would change what ends together.
-        may_have_packets_in_flight = self._has_told_others or not lead.is_first
-        if may_have_packets_in_flight and (len(processes) > 1 or self._is_instant):
-            for process in processes:
-                receiving.waits.add(process, due)
-            self.give_up()
+        due = self.next_due()
+        # A sender that waits for room may yet send at an earlier moment.
+        if due > self.limit or self._flow_control.parked:
+            self.limit = None
             return False
-        receiving.end_waits(due, processes)
+        now_ns, rank = due
+        upload_ns, sender = self._uplinks.agenda.earliest()
+        if rank != NETWORK:
+            self._receiving.end_waits(due)
+        elif upload_ns == now_ns:
+            self._uplinks.settle(sender, now_ns + 1)
+        else:
+            _, receiver = self._receiving.next_download()
+            self._receiving.downlinks.settle(receiver, now_ns + 1)
         return True
-
-    def end(self, is_busy: bool) -> LeadEnd:
-        """A host with work left may yet send anything, so then the lead cannot pass on."""
-        due_ns, _ = self._receiving.waits.earliest()
-        next_ns = min(due_ns, self._receiving.next_first_byte_ns())
-        has_work_left = is_busy or self._flow_control.parked
-        return LeadEnd(next_ns, _AT_ONCE if has_work_left else self._effect_ns)

@@ -4,27 +4,35 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from engine.core.due import Due
 from engine.core.failure import Stop
 from engine.core.flows import Flow
 from engine.core.phases import Account
-from engine.core.process import Due
 from engine.core.requests import Channel, Mail
 from engine.core.state import Progress
-from engine.core.stuck import Stuck
+from engine.core.stuck import OpenWait, Stuck
 from engine.core.trace import Event
 from engine.core.unread import Overlooked
 from engine.util.cautions import Caution
 
-Message = tuple[int, int, int, int, str, int, bytes]
-"""Its first byte's arrival, sender, number, receiver, topic, last byte's arrival, and payload."""
+Message = tuple[int | None, int, int, int, str, int | None, bytes]
+"""Its first byte's time, sender, number, receiver, topic, last byte's time, and payload.
+
+The times are those at the far end of the link. Behind an uplink they are None, and follow later.
+"""
+Timing = tuple[int, int, int, bool]
+"""One of those times, the message's sender and number, and whether it is the last byte's."""
 
 
 class Packet(NamedTuple):
     source: int
     messages: list[Message]
+    timings: list[Timing]
     refund_bytes: int
     ended: list[int]
     """These parties will send nothing after the messages above."""
+    failure_ns: int | None
+    """When one of its parties failed, if that is news."""
 
 
 class Status(NamedTuple):
@@ -35,11 +43,9 @@ class Status(NamedTuple):
     packets_received: int
     wants_room: bool
     due: Due
-    """Its earliest wait that only the scheduler can end."""
-    first_byte_ns: int
-    """Of the next message in its downlinks' queues."""
-    horizon_ns: int
-    first_failure_ns: int
+    """Its earliest event that only the scheduler can allow."""
+    failure_ns: int
+    """Of the earliest failure that it knows of."""
     running: int
     """How many of its parties have not ended, less the services."""
     latest_ns: int
@@ -51,32 +57,19 @@ class Status(NamedTuple):
     """Since the last poll."""
 
 
-class Lead(NamedTuple):
-    """Lets one host go through its own waits and queues, since nothing else happens before then."""
-
-    before_ns: int
-    is_first: bool
-    """Whether no packet has been sent since everyone was blocked."""
-
-
-class LeadEnd(NamedTuple):
-    next_ns: int
-    """When its next wait or queued message is due."""
-    effect_ns: int
-    """The earliest moment at which what it did may change anything elsewhere."""
+class PlayEnd(NamedTuple):
+    time_ns: int
+    has_failed: bool
+    """If so, the time is the failure's, and nothing after it counts."""
 
 
 class PartyFailure(NamedTuple):
     """Ordered so that the least one is the run's reason."""
 
-    is_abort: bool
     time_ns: int
+    is_abort: bool
     party: int
     stop: Stop
-
-    @property
-    def rank(self) -> tuple[bool, int, int]:
-        return self.is_abort, self.time_ns, self.party
 
 
 class Observed(NamedTuple):
@@ -100,6 +93,10 @@ class HostResult:
     stuck: list[Stuck]
     """The first few only."""
     stuck_count: int
+    open_waits: dict[int, OpenWait]
+    """After a failure: by party, what it was waiting for at that instant."""
+    lost: set[Channel]
+    """After a failure: the channels whose last message before it was lost."""
     stopped: list[int]
     """By `--until`."""
     latest_ns: int

@@ -122,13 +122,21 @@ class PhaseBook:
 
 
 def merge_phases(
-    party: str, by_host: Iterable[Mapping[str, Account]]
+    party: str, by_host: Iterable[Mapping[str, Account]], last_ns: int = NEVER
 ) -> tuple[list[PhaseRow], list[PhaseRow]]:
-    """The rows of one party or crowd: by name, and with those folded that differ in a number."""
+    """The rows of one party or crowd: by name, and with those folded that differ in a number.
+
+    Nothing after `last_ns` counts. A phase that went on beyond it has no durations.
+    """
     totals: defaultdict[str, Account] = defaultdict(Account)
     for accounts in by_host:
         for name, account in accounts.items():
             totals[name].merge(account)
+    for name, account in list(totals.items()):
+        if account.start_ns > last_ns:
+            del totals[name]
+        elif account.end_ns > last_ns:
+            account.end_ns, account.durations, account.unfinished = last_ns, Durations(), 0
     # Phases that begin and end together stay in the order in which they were entered.
     in_order = sorted(totals.items(), key=lambda item: (item[1].start_ns, item[1].end_ns))
     nested = {without_numbers(name) for name, account in in_order if account.is_nested}

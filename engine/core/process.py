@@ -4,12 +4,10 @@ from collections.abc import Coroutine
 from typing import Any
 
 from engine.core.clocked import Clocked
+from engine.core.due import Due
 from engine.core.mailbox import Mailbox
 from engine.core.requests import Request, Selector
 from engine.core.state import State
-
-Due = tuple[int, int]
-"""When a wait ends, and its rank among those that end together."""
 
 
 class Process:

@@ -9,18 +9,19 @@ waits until the scheduler has moved the *horizon* there, the moment before which
 from collections import Counter
 from collections.abc import Iterable
 
+from engine.core.agenda import Agenda
 from engine.core.assignment import Assignment
 from engine.core.clock import NEVER
 from engine.core.downlinks import Downlinks
+from engine.core.due import NOTHING, TOGETHER, Due
 from engine.core.flow_control import FlowControl
 from engine.core.packets import Message, Observed
-from engine.core.process import Due, Process
+from engine.core.process import Process
 from engine.core.requests import Channel, Choice, Letter, Receive, Select, Selector
 from engine.core.run_queue import RunQueue
-from engine.core.spool import Spool
+from engine.core.spool import IN_MEMORY_BYTES, Spool
 from engine.core.trace import Event
 from engine.core.unread import Overlooked, overlooked
-from engine.core.waits import TOGETHER, Waits
 from engine.core.world import World
 
 _TOPICS_NAMED = 4
@@ -38,8 +39,9 @@ class Receiving:
         trace: list[Event] | None,
     ) -> None:
         self.horizon_ns = 0
-        self.waits = Waits(queue.processes)
-        self.downlinks = Downlinks(world, trace)
+        self.waits = Agenda(NOTHING)
+        """By leader, those that only the scheduler can end."""
+        self.downlinks = Downlinks(world, self._put, trace)
         self.unread: Counter[str] = Counter()
         self.overlooked: dict[str, Overlooked] = {}
         self.awaited_topics: set[str] = set()
@@ -55,27 +57,25 @@ class Receiving:
         """By sender: who has a deadline that its end would decide. Dicts are ordered sets."""
         self._queue = queue
         self._flow_control = flow_control
-        self._spool = Spool()
+        self._spool = Spool(IN_MEMORY_BYTES)
 
     def deliver(self, message: Message) -> None:
-        first_byte_ns, sender, number, receiver, topic, arrival_ns, data = message
-        channel, letter = (receiver, sender, topic), (arrival_ns, number, self._spool.keep(data))
-        if self._has_downlinks and self._has_downlink(receiver):
-            self.downlinks.add(first_byte_ns, channel, letter)
+        first_byte_ns, sender, number, receiver, topic, last_byte_ns, data = message
+        channel, kept = (receiver, sender, topic), self._spool.keep(data)
+        if last_byte_ns is None or (self._has_downlinks and self._has_downlink(receiver)):
+            self.downlinks.add(channel, number, kept, first_byte_ns, last_byte_ns)
         else:
-            self._put(channel, letter)
+            self._put(channel, (last_byte_ns, number, kept))
 
-    def next_first_byte_ns(self) -> int:
-        return self.downlinks.next_first_byte_ns(self._queue.is_closed)
+    def next_download(self) -> tuple[int, int]:
+        """Its time, and the party whose downlink it is."""
+        return self.downlinks.earliest(self._queue.is_closed)
 
-    def download(self, before_ns: int) -> None:
-        """Take messages off the downlinks. All first bytes before that moment must be known."""
-        while self.next_first_byte_ns() < before_ns:
-            self._put(*self.downlinks.take_next())
-
-    def end_waits(self, due: Due, processes: Iterable[Process]) -> None:
+    def end_waits(self, due: Due) -> None:
+        """The earliest ones."""
         self.horizon_ns = max(self.horizon_ns, due[0])
-        for process in processes:
+        while (earliest := self.waits.earliest())[0] == due:
+            process = self._queue.processes[earliest[1]]
             process.is_due = True
             self._wake(process)
 
@@ -96,9 +96,9 @@ class Receiving:
             process.is_waiting = True
             return None
         end_ns, sender = max(deadline_ns, process.state.now_ns), channel[1]
-        # Behind a downlink, what is in the mailbox by now depends on how hosts were scheduled.
+        # Behind a downlink, the last message of a sender who has ended may still be on its way.
         is_direct = not (self._has_downlinks and self._has_downlink(channel[0]))
-        if end_ns <= self.horizon_ns or (is_direct and (letter or self._has_ended[sender])):
+        if letter or end_ns <= self.horizon_ns or (is_direct and self._has_ended[sender]):
             return end_ns, None
         self._awaiting.setdefault(sender, {})[process] = None
         self.wait_until(process, end_ns)
@@ -118,12 +118,12 @@ class Receiving:
             return end_ns, choice
         process.is_waiting = True
         if end_ns < NEVER:
-            self.waits.add(process, (end_ns, process.leader if self._is_instant else TOGETHER))
+            self._book(process, (end_ns, process.leader if self._is_instant else TOGETHER))
         return None
 
     def wait_until(self, process: Process, time_ns: int) -> None:
         process.is_waiting = True
-        self.waits.add(process, (time_ns, TOGETHER))
+        self._book(process, (time_ns, TOGETHER))
 
     def take(self, process: Process, request: Receive | Select, choice: Choice | None) -> None:
         """Carry out an answer."""
@@ -155,9 +155,13 @@ class Receiving:
                     )
 
     def finish(self) -> None:
-        """Once all processes are closed, count what is still on the downlinks as unread."""
-        for channel, letter in self.downlinks.take_rest():
-            self._put(channel, letter)
+        """Once all processes are closed, count what is still on its way as unread."""
+        for channel, letter in self.downlinks.finish():
+            self._discard(channel, letter)
+
+    def _book(self, process: Process, due: Due) -> None:
+        process.due = due
+        self.waits.book(process.leader, due)
 
     def _put(self, channel: Channel, letter: Letter) -> None:
         receiver = channel[0]
@@ -189,6 +193,8 @@ class Receiving:
         self._queue.ready.append(process)
 
     def _stop_waiting(self, process: Process) -> None:
+        if process.due is not None:
+            self.waits.cancel(process.leader)
         process.is_waiting, process.due = False, None
         request = process.request
         if isinstance(request, Receive) and (others := self._awaiting.get(request.channel[1])):

@@ -7,9 +7,10 @@ from engine.core.exits import Exits
 from engine.core.outbox import Outbox
 from engine.core.process import Process
 from engine.core.receiving import Receiving
-from engine.core.requests import Pause, Receive, Select, Send
+from engine.core.requests import Pause, Receive, Request, Select, Send
 from engine.core.sending import Sending
 from engine.core.striking import Striking
+from engine.core.stuck import WaitHistory
 from engine.core.wire import Wire
 from engine.core.world import World
 
@@ -32,6 +33,7 @@ class Runner:
         outbox: Outbox,
         exits: Exits,
     ) -> None:
+        self.wait_history = WaitHistory()
         self._world = world
         self._runs_cohorts = assignment.group.cohort_size is not None
         # A cohort outlives its crashed devices, which only fall silent.
@@ -53,6 +55,9 @@ class Runner:
         """Until it blocks or ends, or the host's turn is over. Returns whether it could go on."""
         while True:
             request, reply = process.request, None
+            if process.state.now_ns > self._exits.failure_ns and self._is_past_failure(request):
+                self._exits.stop_after_failure(process)
+                return False
             if type(request) is Send and not process.state.is_limited:
                 # A shortcut past `_serve_action`, for the commonest request.
                 if not self._sending.send(process, request):
@@ -73,6 +78,10 @@ class Runner:
                 return False
             elif self.is_turn_over(stop_ns):
                 return True
+
+    def _is_past_failure(self, request: Request | None) -> bool:
+        """A cohort whose clock has passed it may still have rows to send that left before."""
+        return not isinstance(request, Send) or request.now_ns > self._exits.failure_ns
 
     def _resume(self, process: Process, reply: object) -> bool:
         """Give the program control, up to its next request. False if the process has ended."""
@@ -124,6 +133,8 @@ class Runner:
         if answer is None:
             return _BLOCKED
         end_ns, choice = answer
+        if end_ns > state.now_ns or choice is None:
+            self.wait_history.add(process, end_ns, is_timeout=choice is None)
         if state.is_limited and not self._reach(process, max(end_ns, state.now_ns)):
             return _BLOCKED
         receiving.take(process, request, choice)

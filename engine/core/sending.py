@@ -63,5 +63,18 @@ class Sending:
                 self._receiving.deliver(message)
             else:
                 self._outbox.add(host, message, len(data))
-                self._leading.note_message(first_byte_ns)
+                if first_byte_ns is not None:
+                    self._leading.note_message(first_byte_ns)
         return True
+
+    def pass_timings_on(self) -> None:
+        """Those that the uplinks have settled. This comes before anyone else moves."""
+        timings = self._wire.uplinks.timings
+        for receiver, timing in timings:
+            host = self._host_of[receiver]
+            if host == self._own_host:
+                self._receiving.downlinks.note(timing)
+            else:
+                self._outbox.add_timing(host, timing)
+                self._leading.note_message(timing[0])
+        timings.clear()

@@ -43,13 +43,14 @@ class Spooled:
 
 
 class Spool:
-    def __init__(self) -> None:
+    def __init__(self, most_in_memory_bytes: int) -> None:
+        self._most_in_memory_bytes = most_in_memory_bytes
         self._in_memory_bytes = 0
         self._file: _File | None = None
         self._last: tuple[bytes, Spooled] | None = None
 
     def keep(self, data: bytes) -> bytes | Spooled:
-        if self._in_memory_bytes > IN_MEMORY_BYTES and len(data) >= _SMALLEST_BYTES:
+        if self._in_memory_bytes > self._most_in_memory_bytes and len(data) >= _SMALLEST_BYTES:
             with suppress(OSError):  # On a full disk, memory may still do.
                 return self._write(data)
         self._in_memory_bytes += len(data)

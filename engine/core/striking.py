@@ -52,6 +52,7 @@ class Striking:
         """Pairs of a place in `crashes` and a party. A crash with a restart strikes only once."""
         self._down: dict[int, list[Fault]] = {}
         """By party, the faults that have crashed it."""
+        self._down_ns: dict[int, int] = {}
 
     def strike(self, send: Send, number: int, message: InTransit) -> list[str]:
         """Apply the faults to a message. Returns the text of each that struck it."""
@@ -80,7 +81,7 @@ class Striking:
         """A plain `crash:WHO:0` strikes before the program starts."""
         for place, (fault, parties, _) in enumerate(self.crashes):
             if fault.value == 0 and not fault.is_aimed and party in parties:
-                self._crash(place, party, None)
+                self._crash(place, party, None, 0)
 
     def lets_through(self, send: Send) -> bool:
         """Whether the sender lives to send that message. It may crash right after it."""
@@ -90,13 +91,13 @@ class Striking:
         places = [place for place, each in enumerate(self.crashes) if each.victim(send) == sender]
         for place in places:
             if self.crashes[place].fault.value == 0:
-                self._crash(place, sender, topic)
+                self._crash(place, sender, topic, send.now_ns)
         if sender in self._down:
             return False
         for place in places:
             self._counted[sender][place] += 1
             if self._counted[sender][place] == self.crashes[place].fault.value:
-                self._crash(place, sender, topic)
+                self._crash(place, sender, topic, send.now_ns)
         return True
 
     def is_down(self, party: int) -> bool:
@@ -110,17 +111,19 @@ class Striking:
         del self._down[party]
         return max(pause_ns or 0 for pause_ns in pauses_ns)
 
-    def end(self, party: int) -> bool:
-        """Whether it ended by a crash."""
+    def end(self, party: int) -> int | None:
+        """When it crashed, if it ended so."""
         self._counted.pop(party, None)
-        return self._down.pop(party, None) is not None
+        down_ns = self._down_ns.pop(party, None)
+        return down_ns if self._down.pop(party, None) else None
 
-    def _crash(self, place: int, party: int, topic: str | None) -> None:
+    def _crash(self, place: int, party: int, topic: str | None, now_ns: int) -> None:
         if (place, party) not in self._spent:
             fault = self.crashes[place].fault
             if fault.restart_ns is not None:
                 self._spent.add((place, party))
             self._down.setdefault(party, []).append(fault)
+            self._down_ns[party] = now_ns
             self._note(fault, party, topic)
 
     def _note(self, fault: Fault, party: int, topic: str | None) -> None:

@@ -1,10 +1,12 @@
-"""Who still waits for whom when a play is over, which explains a stall."""
+"""Who waits for whom when a play is over, which explains a stall or a timeout."""
 
+from collections.abc import Container, Iterable, Mapping
 from typing import NamedTuple
 
 from engine.core.cast import NOBODY
+from engine.core.journal import Journal
 from engine.core.process import Process
-from engine.core.requests import Receive, Select
+from engine.core.requests import Channel, Receive, Select
 
 STUCK_SHOWN = 3
 """For each party or crowd."""
@@ -29,3 +31,64 @@ class Stuck(NamedTuple):
         later = request.among[request.among.index(sender) + 1 :] if request.among else ()
         silent = sum((receiver, other, topic) not in process.mailbox.heads for other in later)
         return cls(receiver, topic, sender, silent)
+
+
+class OpenWait(NamedTuple):
+    party: int
+    sender: int
+    """`NOBODY` if it would take any of several."""
+    topic: str
+    since_ns: int
+
+
+class WaitHistory:
+    """The waits of one host's parties, from which to tell who waited at the time of a failure."""
+
+    def __init__(self) -> None:
+        self._ended: Journal[tuple[tuple[int, int, str, int], int, bool]] = Journal()
+
+    def add(self, process: Process, end_ns: int, is_timeout: bool) -> None:
+        """The process's present wait is known to end then."""
+        if wait := _present_wait(process):
+            self._ended.add((wait, end_ns, is_timeout))
+
+    def open_at(
+        self, time_ns: int, waiting: Iterable[Process], failed: int | None
+    ) -> dict[int, OpenWait]:
+        """By party. One that times out at that instant counts, as does the last of `failed`."""
+        found = {}
+        for wait, end_ns, is_timeout in self._ended:
+            party, _, _, since_ns = wait
+            is_open = end_ns > time_ns or (is_timeout and (end_ns == time_ns or party == failed))
+            if since_ns <= time_ns and is_open:
+                found[party] = OpenWait(*wait)
+        for process in waiting:
+            if process.state.now_ns <= time_ns and (present := _present_wait(process)):
+                found[process.leader] = OpenWait(*present)
+        return found
+
+
+def _present_wait(process: Process) -> tuple[int, int, str, int] | None:
+    """An `OpenWait`, as a plain tuple, which is much quicker to keep."""
+    request, since_ns = process.request, process.state.now_ns
+    if isinstance(request, Receive) and not request.is_poll:
+        return *request.channel, since_ns
+    if isinstance(request, Select):
+        senders, topics, _ = request.selector
+        sender = next(iter(senders)) if len(senders) == 1 else NOBODY
+        return process.leader, sender, '" or "'.join(topics), since_ns
+    return None
+
+
+def stuck_first(
+    party: int, waits: Mapping[int, OpenWait], lost: Container[Channel], crashed: Container[int]
+) -> OpenWait | None:
+    """Follows who waits for whom, from a party that timed out, to where the trouble began."""
+    chain: dict[int, OpenWait] = {}
+    while party in waits and party not in chain:
+        wait = chain[party] = waits[party]
+        if wait[:3] in lost or wait.sender in crashed:
+            return wait
+        party = wait.sender
+    # Of waits that began together, the one that the others depend on.
+    return min(reversed(chain.values()), key=lambda wait: wait.since_ns, default=None)

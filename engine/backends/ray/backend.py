@@ -6,7 +6,7 @@ import pickle
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,10 +22,10 @@ from engine.backends.ray.shipment import Shipment
 from engine.core import codec
 from engine.core.assignment import Assignment
 from engine.core.cast import Cast
+from engine.core.due import Due
 from engine.core.failure import Stop
 from engine.core.host import Host
-from engine.core.packets import HostResult, Lead, LeadEnd, Packet, Status
-from engine.core.process import Due
+from engine.core.packets import HostResult, Packet, PlayEnd, Status
 from engine.core.scheduler import Backend, BackendError, Watcher
 from engine.core.world import World
 from engine.util import pickling, source_files
@@ -34,6 +34,8 @@ _SHORTEST_TURN_S, _LONGEST_TURN_S = 0.02, 0.2
 """How long a host works before it sends what it has and lets calls in. Each call costs a
 millisecond, so the turns of a host that stays busy grow."""
 _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.001, 0.1
+_MOST_STEPS = 6
+"""After a lead, hosts that are still talking after so many steps go back to direct calls."""
 _NAMES_SHOWN = 20
 _STOP_S = 1
 """How long the parties of a play that was cut short have to close their files."""
@@ -92,7 +94,11 @@ class HostActor(Actor):
         self._work()
 
     def accept(self, packet: bytes) -> None:
-        self._work(lambda: self._host.accept(Packet(*codec.decode(packet))))
+        self._work(lambda: self.take([packet]))
+
+    def take(self, packets: Sequence[bytes]) -> None:
+        for packet in packets:
+            self._host.accept(Packet(*codec.decode(packet)))
 
     def awaited(self) -> set[int]:
         return self._host.awaited()
@@ -105,13 +111,17 @@ class HostActor(Actor):
     def widen(self) -> None:
         self._work(self._host.widen)
 
-    def fire(self, due: Due | None, download_before_ns: int) -> None:
-        self._work(lambda: self._host.fire(due, download_before_ns))
-
-    def lead(self, lead: Lead) -> LeadEnd:
-        self._work(lead=lead)
-        # After a breakdown or Ctrl-C, nobody leads on. The next poll says what happened.
-        return LeadEnd(0, 0) if self._is_interrupted or self._breakdown else self._host.lead_end()
+    def step(
+        self, limit: Due | None, packets: Sequence[bytes]
+    ) -> tuple[Status | None, list[tuple[int, bytes]]]:
+        """One short turn, whose packets go back to the driver, each with its receiver."""
+        sent = []
+        with self._guarded():
+            self.take(packets)
+            if limit:
+                self._host.lead(limit)
+            sent = self._run(_SHORTEST_TURN_S)
+        return self.status(), sent
 
     def status(self) -> Status | None:
         """None if a party raised `KeyboardInterrupt`."""
@@ -123,8 +133,8 @@ class HostActor(Actor):
         self._confirm_deliveries()
         return self._host.poll()
 
-    def finish(self, end_ns: int) -> HostResult:
-        result = self._host.finish(end_ns)
+    def finish(self, end: PlayEnd) -> HostResult:
+        result = self._host.finish(end)
         printing.flush()
         if self._mirror and result.failure:
             reason, failure = result.failure.stop
@@ -149,17 +159,17 @@ class HostActor(Actor):
             done, self._unconfirmed = ray.wait(calls, num_returns=len(calls), timeout=0)
             ray.get(done)
 
-    def _work(self, first: Callable[[], None] | None = None, lead: Lead | None = None) -> None:
+    def _work(self, first: Callable[[], None] | None = None) -> None:
         """Call `first`, and then give the host a turn, unless a call for one is on its way."""
         if self._is_interrupted:
             return
-        try:
+        with self._guarded():
             if first:
                 first()
             if self._turn_is_booked:
                 return
-            for receiver, packet in self._host.run(_LONGEST_TURN_S if lead else self._turn_s, lead):
-                call = self._actors[receiver].accept.remote(codec.encode(packet))
+            for receiver, packet in self._run(self._turn_s):
+                call = self._actors[receiver].accept.remote(packet)
                 if self._mirror:
                     self._unconfirmed.append(call)
             if self._host.is_busy:
@@ -168,10 +178,18 @@ class HostActor(Actor):
                 self._turn_s = min(2 * self._turn_s, _LONGEST_TURN_S)
             else:
                 self._turn_s = _SHORTEST_TURN_S
+
+    def _run(self, budget_s: float) -> list[tuple[int, bytes]]:
+        return [(receiver, codec.encode(packet)) for receiver, packet in self._host.run(budget_s)]
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
         except KeyboardInterrupt:
             self._is_interrupted = True
         except BaseException:
-            # Nobody awaits these calls, so the next poll has to carry the news.
+            # Nobody awaits most calls, so the next poll has to carry the news.
             self._breakdown = traceback.format_exc()
 
 
@@ -181,11 +199,12 @@ class RayBackend:
         self.nodes = nodes
         self._call, self._await = hosts.call, hosts.get
         self._handles = hosts.handles
-        self._has_begun = False
+        self._statuses: list[Status] = []
 
-    def settle(self, watch: Watcher) -> list[Status]:
-        if not self._has_begun:
-            self._has_begun = True
+    def settle(self, watch: Watcher, leads: Mapping[int, Due]) -> list[Status]:
+        if leads and self._settles_in_steps(watch, leads):
+            return self._statuses
+        if leads or not self._statuses:
             self._call("turn")
         previous, pause_s = None, _SHORTEST_PAUSE_S
         while True:
@@ -197,23 +216,42 @@ class RayBackend:
                 pause_s = min(1.5 * pause_s, _LONGEST_PAUSE_S)
             # Hosts answer at different moments, so one idle poll can mislead. Two alike cannot.
             elif statuses == previous:
+                self._statuses = statuses
                 return statuses
             previous = statuses
+
+    def _settles_in_steps(self, watch: Watcher, leads: Mapping[int, Due]) -> bool:
+        """Most leads bring about little. The driver then carries the packets itself, so that it
+        calls only the hosts concerned, and knows without polls when all are blocked again."""
+        mail: dict[int, list[bytes]] = {}
+        for _ in range(_MOST_STEPS):
+            calls = {
+                host: self._handles[host].step.remote(leads.get(host), mail.get(host, ()))
+                for host in {*leads, *mail}
+            }
+            leads, mail = {}, {}
+            for host, (status, packets) in zip(calls, self._await(calls), strict=True):
+                if status is None:
+                    raise KeyboardInterrupt
+                self._statuses[host] = status
+                for receiver, packet in packets:
+                    mail.setdefault(receiver, []).append(packet)
+            watch(self._statuses)
+            if any(status.is_busy for status in self._statuses):
+                break
+            if not mail:
+                return True
+        # These must be in before any host runs again, or its next packet could overtake them.
+        self._await({host: self._handles[host].take.remote(own) for host, own in mail.items()})
+        return False
 
     def widen(self) -> None:
         awaited = set().union(*self._await(self._call("awaited")))
         if not any(self._await(self._call("make_way", awaited))):
             self._call("widen")
 
-    def fire(self, due: Due | None, download_before_ns: int) -> None:
-        self._call("fire", due, download_before_ns)
-
-    def lead(self, host: int, lead: Lead) -> LeadEnd:
-        end: LeadEnd = self._await({host: self._handles[host].lead.remote(lead)})[0]
-        return end
-
-    def finish(self, end_ns: int) -> list[HostResult]:
-        return self._await(self._call("finish", end_ns))
+    def finish(self, end: PlayEnd) -> list[HostResult]:
+        return self._await(self._call("finish", end))
 
     def _poll(self) -> list[Status]:
         statuses = self._await(self._call("status"))
