@@ -37,7 +37,7 @@ def random_protocols(script):
     async def program(me):
         trace = []
         for protocol in protocols:
-            steps = [s for s in protocol[me.name] if s[0] != "abort"]
+            steps = protocol[me.name]
             await follow(
                 me, [(*s[:3], 700, *s[4:]) if s[3:4] == (None,) else s for s in steps], trace
             )

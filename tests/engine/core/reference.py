@@ -1,13 +1,13 @@
 """A plain discrete-event simulator of the rules in docs/scenarios.md.
 
 It has one clock for the world: whatever is due next, anywhere, happens next. Each party is a
-generator that yields a function, which says when it can go on.
+generator that yields a function, which says when it can go on. So is each device of a cohort.
 """
 
 import math
 from collections import Counter, defaultdict
 from fnmatch import fnmatchcase
-from fractions import Fraction
+from typing import NamedTuple
 
 from engine import wire_size
 from engine.core.codec import decode, encode
@@ -15,23 +15,26 @@ from engine.core.corruption import corrupt
 from engine.core.fault_syntax import parse_faults
 from engine.core.randomness import generator, root_key
 from tests.engine.core.protocols import payload
+from tests.engine.core.reference_network import Message, Network
 
 MS = 10**6
 LINKS = {"ideal": (0, math.inf), "wan": (40, 1e8), "mobile": (80, 5e6)}
-# Within one instant.
-ACTING, CHOOSING, DOWNLOADING = range(3)
+# Within one instant, and after the uplinks and downlinks have finished their messages.
+ACTING, CHOOSING = range(2)
 
 
-class Aborted(Exception):
-    pass
+class Failed(Exception):
+    """Its argument is the kind: abort, timeout or exception."""
 
 
 class Crashed(Exception):
     pass
 
 
-def transfer(size, rate):
-    return 0 if rate == math.inf else math.ceil(Fraction(8 * size * 10**9, int(rate)))
+class Failure(NamedTuple):
+    at_ns: int
+    name: str
+    kind: str
 
 
 class Simulator:
@@ -39,47 +42,51 @@ class Simulator:
         self.protocol = protocol
         self.names = list(protocol.steps)
         self.faults = parse_faults(protocol.faults, root_key(seed))
-        self.now = self.end = 0
         self.until = (protocol.until_ms or math.inf) * MS
+        self.network = Network(protocol.machines, self.deliver)
         self.channels = defaultdict(list)
-        self.downloads = []
-        self.free = Counter()
-        self.sent, self.counted, self.started = Counter(), Counter(), Counter()
-        self.down, self.ahead, self.spent = {}, {}, set()
+        self.messages_sent, self.bytes_sent, self.counted = Counter(), Counter(), Counter()
+        self.down, self.spent = {}, set()
         self.traces = {name: [] for name in self.names}
         self.crashed = set()
-        self.aborted_at = None
+        self.failure = None
+
+    @property
+    def now(self):
+        """After a run that is ok or has failed, this is its end."""
+        return self.network.now
 
     def run(self):
-        programs = {name: self.program(name) for name in self.names}
+        """Returns the status."""
+        programs = {n: self.device(n) if n[0] == "d" else self.program(n) for n in self.names}
         waits = dict.fromkeys(programs, lambda: (0, ACTING))
-        while waits.keys() - set(self.protocol.services) or self.now == self.end:
+        failures = []
+        while True:
             due = [(*when(), self.names.index(name), name) for name, when in waits.items()]
-            due += [(each[0], DOWNLOADING, 0, None) for each in sorted(self.downloads)[:1]]
-            now, _, _, name = min(due, default=(math.inf, 0, 0, None))
-            now = max(now, self.now)
-            if not waits.keys() - set(self.protocol.services) and now > self.end:
-                break
-            if now == math.inf or now > self.until:
-                return "stalled"
-            self.now = now
-            if name is None:
-                self.download()
-                continue
-            try:
-                waits[name] = next(programs[name])
-            except Aborted:
-                self.aborted_at = now
-                return "aborted"
-            except StopIteration:
-                del waits[name]
-                self.end = self.end if name in self.protocol.services else now
-        return "ok"
+            moment, _, _, name = min(due, default=(math.inf, 0, 0, None))
+            if moment == self.now:
+                try:
+                    waits[name] = next(programs[name])
+                except Failed as failed:
+                    failures.append(Failure(self.now, name, *failed.args))
+                    del waits[name]
+                except StopIteration:
+                    del waits[name]
+            elif failures:
+                self.failure = min(
+                    failures, key=lambda f: (f.kind != "exception", self.names.index(f.name))
+                )
+                return "error" if self.failure.kind == "exception" else "aborted"
+            elif waits.keys() <= set(self.protocol.services):
+                return "ok"
+            else:
+                moment = min(moment, self.network.next_change())
+                if moment == math.inf or moment > self.until:
+                    return "stalled"
+                self.network.advance(moment)
 
     def program(self, name):
-        self.crash(
-            name, [f for f in self.faults_of(name, "crash") if not f.value and not f.is_aimed]
-        )
+        self.crash_at_start(name)
         while True:
             try:
                 self.check_crash(name)
@@ -90,7 +97,6 @@ class Simulator:
                     self.crashed.add(name)
                     return None
             yield from self.sleep(max(pauses))
-            self.started[name] = self.now
             for (_, receiver, _), queue in self.channels.items():
                 queue[:] = [each for each in queue if receiver != name or each[0] >= self.now]
 
@@ -98,29 +104,60 @@ class Simulator:
         for kind, *details in self.protocol.steps[name]:
             heard = []
             yield from self.compute(name)
-            if kind == "abort":
-                raise Aborted
+            if kind in ("abort", "exception"):
+                raise Failed(kind)
             if kind == "sleep":
                 yield from self.sleep(details[0] * MS)
             elif kind == "send":
-                for receiver in self.peers(name, details[0]):
-                    crashes = self.faults_on(name, receiver, details[1], "crash")
-                    self.crash(name, [fault for fault in crashes if not fault.value])
-                    self.check_crash(name)
-                    self.send(
-                        name,
-                        receiver,
-                        details[1],
-                        payload(name, len(self.traces[name]), details[2]),
-                    )
-                    self.counted.update((name, fault) for fault in crashes)
-                    self.crash(name, [f for f in crashes if self.counted[name, f] == f.value])
-                    self.check_crash(name)
+                who, topic, size = details
+                for receiver in self.peers(name, who):
+                    self.send(name, receiver, topic, payload(name, len(self.traces[name]), size))
             else:
-                heard = yield from self.wait(name, kind, *details)
+                heard = yield from self.wait(name, kind.removesuffix(" or fail"), *details)
+                if kind.endswith(" or fail") and not heard:
+                    raise Failed("timeout")
             yield from self.compute(name)
             self.traces[name].append((self.now, heard))
         yield from self.compute(name)
+
+    def device(self, name):
+        """One of a cohort. A crash only silences it, and it lives until its last row has left."""
+        rows, trace = [], self.traces[name]
+        self.crash_at_start(name)
+        for kind, *details in self.protocol.steps[name]:
+            heard, end = [], self.now
+            if kind in ("abort", "exception"):
+                if name in details[0]:
+                    raise Failed(kind)
+                continue
+            if kind == "sleep":
+                end += details[0] * MS
+            elif kind == "rows":
+                receiver, topic, everyones = details
+                for sender, size, at_ms in everyones:
+                    if sender == name:
+                        leaves = max(self.now, (at_ms or 0) * MS)
+                        rows.append((leaves, receiver, topic, payload(name, len(trace), size)))
+            elif name in details[2]:
+                queue = self.channels[details[0], name, details[1]]
+                while queue and queue[0][0] < self.now:
+                    arrival, _, content = queue.pop(0)
+                    heard.append((arrival, content))
+            yield from self.send_rows(name, rows, end)
+            yield from self.sleep(end - self.now)
+            trace.append((self.now, heard))
+        yield from self.send_rows(name, rows, math.inf)
+
+    def send_rows(self, name, rows, end):
+        rows.sort(key=lambda row: row[0])
+        try:
+            self.check_crash(name)
+            while rows and rows[0][0] <= end:
+                leaves, *row = rows.pop(0)
+                yield from self.sleep(leaves - self.now)
+                self.send(name, *row)
+        except Crashed:
+            self.crashed.add(name)
 
     def sleep(self, duration):
         end = self.now + duration
@@ -166,14 +203,19 @@ class Simulator:
         return heard
 
     def send(self, name, receiver, topic, payload):
-        number, size = self.sent[name], wire_size(payload)
-        self.sent[name] += 1
-        latency_ms, rate = self.link(name, receiver)
-        up, down = self.machine(name)[0], self.machine(receiver)[1]
-        start = self.book(("up", name), self.now, size, up)
-        start = self.book((name, receiver), start, size, rate)
-        done = max(self.free["up", name], self.free[name, receiver])
+        crashes = self.faults_on(name, receiver, topic, "crash")
+        self.crash(name, [fault for fault in crashes if not fault.value])
+        self.check_crash(name)
+        self.transmit(name, receiver, topic, payload)
+        self.counted.update((name, fault) for fault in crashes)
+        self.crash(name, [fault for fault in crashes if self.counted[name, fault] == fault.value])
+        self.check_crash(name)
 
+    def transmit(self, name, receiver, topic, payload):
+        number, size = self.messages_sent[name], wire_size(payload)
+        self.messages_sent[name] += 1
+        self.bytes_sent[name] += size
+        latency_ms, rate = self.link(name, receiver)
         late, copies, is_lost = latency_ms * MS, 1, False
         is_secure = self.protocol.is_secure and (name[0], receiver) == ("c", "a")
         for fault in self.faults_on(name, receiver, topic):
@@ -191,35 +233,23 @@ class Simulator:
                     is_lost = True
                 case "corrupt" | "tamper":
                     payload = decode(corrupt(encode(payload), generator(key)))
-        if is_lost:
-            return
-        start, done = start + late, done + late
-        ahead = self.ahead.get((name, receiver), (0, 0))
-        start, done = self.ahead[name, receiver] = max(start, ahead[0]), max(done, ahead[1])
-        order, channel = (self.names.index(name), number), (name, receiver, topic)
-        for _ in range(copies):
-            if down < math.inf:
-                self.downloads.append(
-                    (start, order, channel, done, wire_size(payload), payload[:2])
-                )
-            else:
-                self.deliver(channel, done, order, payload[:2])
+        message = Message(
+            name,
+            receiver,
+            topic,
+            number,
+            content=payload[:2],
+            bits_sent=8 * size,
+            bits_received=8 * wire_size(payload),
+            link_rate=rate,
+            late_ns=late,
+            copies=0 if is_lost else copies,
+        )
+        self.network.send(message)
 
-    def download(self):
-        self.downloads.sort()
-        first_byte, order, channel, arrival, size, payload = self.downloads.pop(0)
-        self.book(("down", channel[1]), first_byte, size, self.machine(channel[1])[1])
-        self.deliver(channel, max(arrival, self.free["down", channel[1]]), order, payload)
-
-    def deliver(self, channel, arrival, order, payload):
-        if arrival >= self.started[channel[1]]:
-            self.channels[channel].append((arrival, order, payload))
-
-    def book(self, resource, earliest, size, rate):
-        """When its turn begins."""
-        start = max(earliest, self.free[resource])
-        self.free[resource] = start + transfer(size, rate)
-        return start
+    def deliver(self, message, arrival):
+        order = self.names.index(message.sender), message.number
+        self.channels[*message.link, message.topic].append((arrival, order, message.content))
 
     def link(self, sender, receiver):
         low, high = sorted([sender, receiver])
@@ -231,9 +261,10 @@ class Simulator:
         return self.protocol.machines.get(name, (math.inf, math.inf, 1))
 
     def peers(self, name, who):
-        others = [n for n in self.names if n[0] == "c" and n != name]
-        each = [who] if isinstance(who, str) else who
-        return [peer for one in each for peer in (others if one == "c" else [one])]
+        found = []
+        for one in [who] if isinstance(who, str) else who:
+            found += [one] if one in self.names else [n for n in self.members(one) if n != name]
+        return found
 
     def members(self, who):
         return [name for name in self.names if who in (name, name[0])]
@@ -260,6 +291,10 @@ class Simulator:
                 or (fault.kind.name == "partition" and covers(fault, receiver, sender))
             )
         ]
+
+    def crash_at_start(self, name):
+        crashes = self.faults_of(name, "crash")
+        self.crash(name, [fault for fault in crashes if not fault.value and not fault.is_aimed])
 
     def crash(self, name, faults):
         for fault in faults:

@@ -3,17 +3,14 @@
 import random
 from collections import Counter, defaultdict, deque
 from dataclasses import replace
-from functools import partial
 
 import pytest
 
-from engine import Abort
 from engine.authoring.evaluation import evaluate
 from engine.backends import playing
 from engine.backends.local import LocalBackend
 from engine.backends.settings import Settings
 from engine.core.cpu import Charges
-from tests.engine.casting import cast
 from tests.engine.core.protocols import as_scenario, random_protocol, run_options
 from tests.engine.core.reference import MS, Simulator
 
@@ -53,59 +50,112 @@ class ShuffledBackend(LocalBackend):
             self.in_flight[packet.source, receiver].append(packet)
 
 
-def before(traces, time_ns):
+def up_to(traces, time_ns):
     return {
-        name: [event for event in trace if event[0] < time_ns] for name, trace in traces.items()
+        name: [event for event in trace if event[0] <= time_ns] for name, trace in traces.items()
     }
 
 
+def by_role(counts):
+    totals = Counter()
+    for name, count in counts.items():
+        totals[name[0]] += count
+    return totals
+
+
+def check_failure(evaluation, failure):
+    party = "d" if failure.name[0] == "d" else failure.name
+    start = {
+        "abort": f"{party} aborted: {failure.name} at {failure.at_ns}\n",
+        "exception": f"{party} raised RuntimeError: {failure.name} at {failure.at_ns}\n",
+        "timeout": f"{party} timed out: ",
+    }[failure.kind]
+    assert f"{evaluation.stop.reason}\n".startswith(start)
+    assert evaluation.stop.failure["party"] == party
+    assert evaluation.stop.failure["kind"] == failure.kind
+    assert evaluation.ending.digest is None
+
+
+def check_run(evaluation, traces, simulator, status):
+    ending = evaluation.ending
+    assert evaluation.status == status, evaluation.stop
+    last_ns = simulator.until if status == "stalled" else simulator.now
+    assert up_to(traces, last_ns) == up_to(simulator.traces, last_ns)
+    if simulator.failure:
+        check_failure(evaluation, simulator.failure)
+    else:
+        assert set(ending.crashed) == simulator.crashed
+    if status != "stalled":
+        assert ending.end_ns == simulator.now
+    messages, sizes = by_role(simulator.messages_sent), by_role(simulator.bytes_sent)
+    for role, cost in ending.parties.items():
+        assert (cost["messages_sent"], cost["bytes_sent"]) == (messages[role], sizes[role]), role
+
+
+def account(evaluation):
+    """What the simulator does not work out, but is the same however the run is played."""
+    ending = evaluation.ending
+    return {
+        "stop": evaluation.stop,
+        "digest": ending.digest,
+        "end_ns": ending.end_ns,
+        "bytes_received": [cost["bytes_received"] for cost in ending.parties.values()],
+        "flows": sorted(map(str, ending.flows)),
+        "unread": ending.unread,
+    }
+
+
+def check_protocol(protocol, seed, rng, monkeypatch, folder):
+    """Plays it in three ways. Returns its status."""
+    simulator = Simulator(protocol, seed)
+    status = simulator.run()
+    monkeypatch.setattr(Charges, "take", lambda *_: protocol.charge_ms * MS)
+
+    def shuffled(*cast):
+        return ShuffledBackend(*cast, rng)
+
+    options = run_options(protocol)
+    if status == "stalled":
+        unreached = {"until": options["until"] or 1e6}
+    else:
+        unreached = {"until": rng.choice([(simulator.now + MS) / 1e9, 1e6])}
+    ways = [(LocalBackend, options), (shuffled, options), (shuffled, options | unreached)]
+    cohort_sizes = rng.sample([1, rng.choice([2, 3]), 1000], 3)
+
+    accounts = []
+    for (backend, chosen), cohort_size in zip(ways, cohort_sizes, strict=True):
+        monkeypatch.setattr(playing, "LocalBackend", backend)
+        traces = {name: [] for name in protocol.steps}
+        settings = Settings(seed, "local", workers=rng.randint(1, 4), **chosen)
+        story = as_scenario(protocol, traces, cohort_size)
+        evaluation = evaluate(story, {}, settings, lambda: folder)
+        check_run(evaluation, traces, simulator, status)
+        accounts.append(account(evaluation))
+        assert accounts[-1] == accounts[0]
+    return status
+
+
 @pytest.mark.parametrize(
-    "seeds", [range(600), pytest.param(range(600, 4000), marks=pytest.mark.slow)], ids=str
+    ("has_cohorts", "seeds"),
+    [
+        (False, range(320)),
+        (True, range(100)),
+        pytest.param(False, range(320, 2200), marks=pytest.mark.slow),
+        pytest.param(True, range(100, 700), marks=pytest.mark.slow),
+    ],
+    ids=str,
 )
-def test_random_faulty_protocols_under_shuffled_schedules(seeds, monkeypatch, tmp_path):
+def test_random_faulty_protocols_under_shuffled_schedules(
+    has_cohorts, seeds, monkeypatch, tmp_path
+):
     endings = Counter()
     for seed in seeds:
         rng = random.Random(seed)
-        protocol = random_protocol(rng)
-        simulator = Simulator(protocol, seed)
-        status = simulator.run()
-        endings[status] += 1
-        monkeypatch.setattr(Charges, "take", lambda *_, ms=protocol.charge_ms: ms * MS)
-
-        accounts = []
-        for backend in (LocalBackend, *[lambda *cast, rng=rng: ShuffledBackend(*cast, rng)] * 2):
-            monkeypatch.setattr(playing, "LocalBackend", backend)
-            traces = {name: [] for name in protocol.steps}
-            settings = Settings(seed, "local", workers=rng.randint(1, 4), **run_options(protocol))
-            evaluation = evaluate(as_scenario(protocol, traces), {}, settings, lambda: tmp_path)
-            ending = evaluation.ending
-            assert evaluation.status == status, (seed, evaluation.stop)
-            if status == "aborted":
-                assert evaluation.stop.reason.endswith(f"aborted: at {simulator.aborted_at}"), seed
-                last_ns = simulator.aborted_at - 1
-            else:
-                last_ns = simulator.end if status == "ok" else simulator.until
-                assert set(ending.crashed) == simulator.crashed, seed
-                assert status != "ok" or ending.end_ns == simulator.end, seed
-            assert before(traces, last_ns + 1) == before(simulator.traces, last_ns + 1), seed
-            costs = [(p["bytes_sent"], p["bytes_received"]) for p in ending.parties.values()]
-            flows = sorted(map(str, ending.flows))
-            accounts.append(
-                [costs, ending.digest, evaluation.stop, ending.end_ns, flows, ending.unread]
-            )
-        assert accounts[0] == accounts[1] == accounts[2], seed
-    assert min(endings[status] for status in ("ok", "stalled", "aborted")) > len(seeds) / 15
-
-
-def test_a_packet_in_flight_cannot_change_which_deadlines_fire_together(run, monkeypatch):
-    async def a(me):
-        await me.gather("p-1", "x", until_s=1)
-
-    async def p(me):
-        await me.gather(["a", "p-1"][me.index :][:1], "x", until_s=2)
-        raise Abort("a has ended") if me.index == 0 else AssertionError
-
-    story = cast(lambda script: script.crowd("p", p, 2), a=a)
-    for rng in map(random.Random, range(20)):
-        monkeypatch.setattr(playing, "LocalBackend", partial(ShuffledBackend, rng=rng))
-        assert run(story)["reason"] == "p-0 aborted: a has ended"
+        protocol = random_protocol(rng, has_cohorts)
+        try:
+            endings[check_protocol(protocol, seed, rng, monkeypatch, tmp_path)] += 1
+        except Exception as error:
+            error.add_note(f"With seed {seed}: {protocol}")
+            raise
+    statuses = ("ok", "stalled", "aborted", "error")
+    assert min(endings[status] for status in statuses) > len(seeds) / 15, endings
