@@ -309,7 +309,8 @@ def _replay(
         if differences:
             print(printable("\n".join(["The replay differs from the record.", *differences])))
         else:
-            print(f"The replay matches the record: {record['status']}, digest {record['digest']}.")
+            match = f"digest {record['digest']}" if record["digest"] else "for the same reason"
+            print(f"The replay matches the record: {record['status']}, {match}.")
     if json:
         print(to_json(record), end="")
     return _exit_code("check-failed" if differences else "ok", unsaved)

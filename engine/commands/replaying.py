@@ -107,11 +107,21 @@ def _differences(saved: Record, again: Record) -> list[str]:
         for key in ("digest", "status")
         if again[key] != saved[key]
     ]
+    if difference := other_reason(saved, again["digest"], again["reason"]):
+        found.append(difference)
     if places := list(_changed(saved["result"], again["result"], "result")):
         found.append(f"The result is another. See {listed(places, _MOST_PLACES)}.")
     if found:
         found += _likely_causes(saved, again["modules"])
     return found
+
+
+def other_reason(saved: Record, digest: str | None, reason: str | None) -> str | None:
+    """A play in which a party failed has no digest, so its reason stands in, less any traceback."""
+    was, now = ((text or "").partition("\nTraceback")[0] for text in (saved["reason"], reason))
+    if digest or saved["digest"] or not (was and now) or was == now:
+        return None
+    return f"The reason was: {was}\nIt is now: {now}"
 
 
 def _changed(was: object, now: object, path: str) -> Iterator[str]:

@@ -67,6 +67,8 @@ class Ending:
     crashed: list[str] = field(default_factory=list)
     digest: str | None = None
     end_ns: int = 0
+    has_failed: bool = False
+    """Whether a party did. The play then ends at that instant."""
     play_wall_s: float = 0.0
     parties: dict[str, Cost] = field(default_factory=dict)
     flows: list[FlowRow] = field(default_factory=list)
@@ -92,6 +94,7 @@ def conclude(
         # How far each party had run past a failure differs from run to run.
         digest=None if failure else _digest(cast, results),
         end_ns=failure.time_ns if failure else latest_ns,
+        has_failed=failure is not None,
         flows=merge_flows(
             cast,
             [each.flows for each in results],

@@ -58,6 +58,13 @@ class EventLog:
             ),
         )
 
+    def cut_short(self, time_ns: int) -> None:
+        """Forget what parties did after a failure."""
+        end = {"end": _packed(time_ns)}
+        self._database.execute("DELETE FROM sent WHERE sent_ns > :end", end)
+        self._database.execute("DELETE FROM spans WHERE start_ns > :end", end)
+        self._database.execute("UPDATE spans SET end_ns = :end WHERE end_ns > :end", end)
+
     def messages(self, parties: Container[int] | None) -> Iterator[Sent]:
         """Those from or to these parties, in order of sending, each with its first true arrival."""
         self._database.create_function(

@@ -13,6 +13,7 @@ from engine.authoring.definition import Scenario
 from engine.authoring.evaluation import Evaluation, evaluate
 from engine.backends.playing import joined
 from engine.backends.settings import Settings
+from engine.commands.replaying import other_reason
 from engine.commands.tracing.log import EventLog
 from engine.core.cast import Cast
 from engine.core.clock import NS_PER_S
@@ -80,7 +81,7 @@ class Trace:
             return f"The status was {saved['status']}, and is now {stop.status}. {first_line}"
         if digest != saved["digest"]:
             return f"The digest was {saved['digest']}, and is now {digest}."
-        return None
+        return other_reason(saved, digest, stop.reason if stop else None)
 
 
 @contextmanager
@@ -91,6 +92,8 @@ def traced(
     try:
         with closing(EventLog(selection.topic, selection.only_struck)) as log:
             evaluation = _play(scenario, options, settings, log)
+            if evaluation.ending.has_failed:
+                log.cut_short(evaluation.ending.end_ns)
             parties = _chosen(evaluation.state.declarations.cast, selection.party)
             yield Trace(evaluation, selection, log, parties)
     except sqlite3.OperationalError as error:

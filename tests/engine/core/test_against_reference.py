@@ -24,16 +24,12 @@ class ShuffledBackend(LocalBackend):
         self.rng = rng
         self.in_flight = defaultdict(deque)
 
-    def settle(self, watch):
+    def settle(self, watch, leads):
+        for host, limit in leads.items():
+            self._hosts[host].lead(limit)
         while self.move():
             pass
-        return self._statuses()
-
-    def lead(self, host, lead):
-        while self.rng.random() < 0.5 and self.move():
-            pass
-        self.post(self._hosts[host].run(self.rng.choice([0, 10, 10, 10]), lead))
-        return self._hosts[host].lead_end()
+        return [host.poll() for host in self._hosts]
 
     def move(self):
         moves = [host for host in self._hosts if host.is_busy]
@@ -95,13 +91,17 @@ def check_run(evaluation, traces, simulator, status):
 def account(evaluation):
     """What the simulator does not work out, but is the same however the run is played."""
     ending = evaluation.ending
+    flows, unread = ending.flows, ending.unread
+    if ending.has_failed:  # These depend on how far parties ran past the failure.
+        flows, unread = [flow | {"last_arrival_s": None} for flow in flows], None
     return {
         "stop": evaluation.stop,
         "digest": ending.digest,
         "end_ns": ending.end_ns,
         "bytes_received": [cost["bytes_received"] for cost in ending.parties.values()],
-        "flows": sorted(map(str, ending.flows)),
-        "unread": ending.unread,
+        "flows": sorted(map(str, flows)),
+        "unread": unread,
+        "crashed": ending.crashed,
     }
 
 

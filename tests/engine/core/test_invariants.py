@@ -286,17 +286,6 @@ class TestABugIsNotAFault:
         assert "1 // (me.index - 2)" in record["reason"]
         assert "host.py" not in record["reason"]
 
-    def test_an_error_outranks_an_earlier_abort_and_ties_go_by_casting(self, run):
-        async def refuse(me):
-            raise Abort("no")
-
-        async def fail(me):
-            await me.sleep(5)
-            raise SystemExit(0)
-
-        assert run(cast(z=refuse, a=refuse))["reason"] == "z aborted: no"
-        assert run(cast(z=refuse, y=fail, x=fail))["reason"].startswith("y raised SystemExit")
-
     def test_a_scenario_cannot_swallow_it(self, run):
         async def fail(me):
             raise KeyError

@@ -35,7 +35,7 @@ class TestQueues:
         )
 
     @pytest.mark.parametrize("as_cohorts", [False, True])
-    def test_uploads_take_turns_on_a_downlink(self, run, as_cohorts):
+    def test_uploads_share_a_downlink(self, run, as_cohorts):
         async def device(me):
             await me.send("server", "x", [MEGABYTE] * me.size if as_cohorts else MEGABYTE)
 
@@ -50,9 +50,9 @@ class TestQueues:
             return script.play()["server"]
 
         record = run(story)
-        assert record["result"] == 49
+        assert record["result"] == 0
         assert record["flows"][0]["last_arrival_s"] == pytest.approx(0.8, rel=0.003)
-        assert record["unread"] == [{"to": "server", "topic": "x", "messages": 51}]
+        assert record["unread"] == [{"to": "server", "topic": "x", "messages": 100}]
 
     def test_a_broadcast_is_bound_by_the_uplink(self, run):
         async def server(me):
@@ -64,7 +64,7 @@ class TestQueues:
 
         story = cast(lambda script: script.crowd("device", device, 10), server=server)
         result = run(story, machine="server:up=8e6")["result"]
-        assert [result[f"device-{i}"] for i in range(10)] == pytest.approx(range(1, 11), rel=0.003)
+        assert [result[f"device-{i}"] for i in range(10)] == pytest.approx([10] * 10, rel=0.003)
 
     def test_the_option_replaces_only_the_keys_that_it_has(self, run):
         async def a(me):

@@ -1,0 +1,90 @@
+"""The earliest failure decides, nothing after it counts, and a timeout names its cause."""
+
+from contextlib import suppress
+
+import pytest
+
+from engine import Abort, Timeout
+from tests.engine.casting import cast
+
+
+def raises(error, at_s):
+    async def program(me):
+        await me.sleep(at_s)
+        raise error
+
+    return program
+
+
+def test_the_earliest_decides_then_an_exception_then_casting(run):
+    quits, fails = raises(Abort("no"), 1), raises(SystemExit(0), 1)
+    assert run(cast(z=quits, y=raises(KeyError(), 1.001)))["reason"] == "z aborted: no"
+    assert run(cast(z=quits, a=quits))["reason"] == "z aborted: no"
+    assert run(cast(z=quits, y=fails, x=fails))["reason"].startswith("y raised SystemExit")
+
+
+def test_what_a_party_sent_after_it_is_not_counted(run):
+    async def ticker(me):
+        for tick in range(12_000):  # More than the journal keeps on its last page.
+            with me.phase("early" if tick < 9_000 else "late"):
+                await me.send("quitter", "tick", b"")
+                await me.sleep(1)
+
+    story = cast(ticker=ticker, quitter=raises(Abort("no"), 7_000))
+    record = run(story, faults=["delay:ticker:0.5"])
+    assert (record["virtual_time_s"], record["digest"]) == (7_000, None)
+    assert record["parties"]["ticker"]["messages_sent"] == 7_001
+    assert [flow["messages"] for flow in record["flows"]] == [7_001]
+    phases = [(row["phase"], row["messages_sent"], row["end_s"]) for row in record["phases"]]
+    assert phases == [("early", 7_001, 7_000)]
+
+
+@pytest.mark.parametrize("waits", [True, False])
+@pytest.mark.parametrize("network", ["ideal", "wan"])
+def test_a_client_that_retries_for_ever_is_stopped(run, network, waits):
+    async def client(me):
+        while True:
+            await me.send("server", "request", None)
+            with suppress(Timeout):
+                await (me.recv("server", "reply", timeout_s=1) if waits else me.sleep(1))
+
+    record = run(cast(client=client, server=raises(KeyError(), 2.5)), network=network)
+    assert record["reason"].startswith("server raised KeyError")
+    assert record["parties"]["client"]["messages_sent"] == 3
+
+
+async def publisher(me):
+    for _ in range(2):
+        await me.send("helper", "batch", None)
+        for helper in ("helper-0", "helper-1"):
+            await me.recv(helper, "sum", timeout_s=100)
+
+
+async def helper(me):
+    for _ in range(2):
+        await me.recv("publisher", "batch", timeout_s=10)
+        await me.send("publisher", "sum", None)
+
+
+@pytest.mark.parametrize("network", ["ideal", "wan"])
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("drop:helper-1:1", 'for helper-1 on "sum" since'),
+        ("drop:helper-0:1", "s. That message was lost."),
+        ("crash:helper-1:0", 'for helper-1 (crashed) on "sum" since'),
+        ("delay:helper-0:50", 'for helper-0 on "sum" since 0 s.'),
+    ],
+)
+def test_a_timeout_names_the_wait_that_was_stuck_first(run, network, fault, cause):
+    story = cast(publisher=publisher, helper_0=helper, helper_1=helper)
+    reason = run(story, network=network, faults=[fault])["reason"]
+    assert reason.startswith('helper-0 timed out: nothing came from publisher on "batch"')
+    assert ". Stuck first was publisher, waiting " in reason
+    assert cause in reason
+
+
+def test_a_timeout_that_is_its_own_cause_names_no_other(run):
+    story = cast(publisher=publisher, helper_0=helper, helper_1=helper)
+    reason = run(story, faults=["drop:publisher:1"])["reason"]
+    assert reason == 'helper-0 timed out: nothing came from publisher on "batch" within 10 s'
