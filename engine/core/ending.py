@@ -145,6 +145,8 @@ def conclude(
     if failure:
         ending.stop = _explained(failure, cast, results)
     elif stopped and (is_stuck or not world.services.issuperset(stopped)):
+        # Whether a service outlives the others by enough to be stopped depends on the schedule.
+        stopped = [party for party in stopped if party not in world.services] or stopped
         labels = list(dict.fromkeys(cast.group(party).label for party in stopped))
         names = _first_few(labels, 10)
         reason = f"--until {world.until_ns / NS_PER_S:,.12g} stopped {names}."
