@@ -27,7 +27,7 @@ def add_machines(script: Script, devices: int) -> None:
 
 
 def fitting_waits_s(devices: int, dimension: int, neighbours: int) -> dict[str, float]:
-    """By round, enough for the slowest device, though it is the last that the server serves."""
+    """By round, enough for the slowest device, while it shares the server's rate with all."""
 
     def wait_s(bytes_down: int, mask_bytes: int, bytes_up: int) -> float:
         bits = 8 * (bytes_down + bytes_up)
