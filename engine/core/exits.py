@@ -96,7 +96,8 @@ class Exits:
         rank = (now_ns, isinstance(error, Abort | Timeout), process.leader)
         if ledger.failure is None or rank < ledger.failure[:3]:
             # Which device leads a cohort depends on its size, and the reason must not.
-            name = self._group.role if self._group.cohort_size else process.me.name
+            is_cohort = self._group.cohort_size and process.leader not in self._world.adversaries
+            name = self._group.role if is_cohort else process.me.name
             ledger.failure = PartyFailure(*rank, stop_from(error, name))
         if now_ns < self.failure_ns:
             self.failure_ns = now_ns

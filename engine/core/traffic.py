@@ -42,9 +42,7 @@ class Traffic:
             self._journal.add((now_ns, send.channel, size, delivered_bytes, struck_by, phases))
         return flow
 
-    def take_back(
-        self, after_ns: int, struck: Counter[str], phases: Mapping[str, Account]
-    ) -> None:
+    def take_back(self, after_ns: int, struck: Counter[str], phases: Mapping[str, Account]) -> None:
         """Out of its own counts, and out of those of faults and phases."""
         for now_ns, channel, size, delivered_bytes, struck_by, phase_names in self._journal:
             if now_ns <= after_ns:

@@ -73,14 +73,14 @@ def test_messages_come_in_order_of_sending_with_their_arrival_behind_a_downlink(
         ("device-1", "server", HOSTILE),
     ]
     each_s = rows[0]["size"] / 1000
-    assert [row["arrived_s"] for row in rows[:2]] == pytest.approx([1 + each_s, 1 + 2 * each_s])
+    assert [row["arrived_s"] for row in rows[:2]] == pytest.approx([1 + 2 * each_s] * 2)
     assert [row["sent_s"] for row in rows] == [0, 0, rows[1]["arrived_s"], 50, 50]
 
 
 def test_a_repeated_message_is_listed_once_with_its_first_arrival(trace):
     first, *_ = rows = trace("--topic", "report", faults="duplicate:device:1")
     assert len(rows) == 2
-    assert first["arrived_s"] == pytest.approx(1 + first["size"] / 1000)
+    assert first["arrived_s"] == pytest.approx(1 + 2 * first["size"] / 1000)
 
 
 @pytest.mark.parametrize(
