@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
 
-from engine import Abort, Timeout, scenario, wire_size
+from engine import Timeout, scenario, wire_size
 from engine.backends import local as local_backend
 from engine.core import randomness
 from tests.engine.casting import EXAMPLES, cast, idle
