@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from engine.records.stress_account import FindingRow, StressAccount
-from engine.util.text import counted, printable
+from engine.util.text import counted, in_seconds, printable
 
 _TOPICS_SHOWN = 8
 
@@ -13,9 +13,8 @@ def summarise_stress(found: StressAccount) -> str:
     verdict = counted(count, "finding") if count else "no findings"
     verdict = f"cut short, with {verdict}" if found["cut_short"] else verdict
     speed = f", {found['runs_per_s']:,.1f} a second" if found["runs_per_s"] else ""
-    lines = [
-        f"{found['scenario']}: {verdict} in {found['runs']:,} runs (seed {found['seed']}{speed})"
-    ]
+    runs = counted(found["runs"], "run")
+    lines = [f"{found['scenario']}: {verdict} in {runs} (seed {found['seed']}{speed})"]
     if found["cut_short"]:
         lines.append(found["cut_short"])
     lines += found["losses"]
@@ -53,10 +52,12 @@ def _finding(finding: FindingRow) -> Iterator[str]:
     for message in finding["messages"]:
         kinds = ", ".join(fault.partition(":")[0] for fault in message["faults"])
         fate = (
-            "lost" if message["arrived_s"] is None else f"arrived at {message['arrived_s']:.6g} s"
+            "lost"
+            if message["arrived_s"] is None
+            else f"arrived at {in_seconds(message['arrived_s'])} s"
         )
         yield (
             f'  {kinds}: "{message["topic"]}" from {message["from"]} to {message["to"]}, '
-            f"sent at {message['sent_s']:.6g} s, {fate}"
+            f"sent at {in_seconds(message['sent_s'])} s, {fate}"
         )
     yield finding["command"]

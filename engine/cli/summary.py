@@ -17,7 +17,7 @@ from engine.report.findings import fault_effect
 from engine.report.links import links_in_force
 from engine.report.omissions import time_omissions
 from engine.report.precision import EXACT
-from engine.util.text import clipped, counted, duration, printable, repeated, size
+from engine.util.text import clipped, counted, duration, in_seconds, printable, repeated, size
 
 _ITEMS_SHOWN = 6
 _LINES_SHOWN = 40
@@ -43,7 +43,7 @@ def summarise(record: Record, headline: Mapping[str, str]) -> str:
     ]
     faults = [f"  {text}: {fault_effect(text, count)}" for text, count in record["struck"].items()]
     closing = [
-        f"{record['virtual_time_s']:,.6g} s simulated, in {record['wall_s']:.1f} s",
+        f"{in_seconds(record['virtual_time_s'])} s simulated, in {record['wall_s']:.1f} s",
         *(f"  {sentence}" for sentence in links_in_force(record)),
         *(f"  {sentence}" for sentence in time_omissions(record, EXACT)),
         *(_whereabouts(Path(record["folder"])) if record["folder"] else []),
@@ -172,8 +172,8 @@ def _phases(record: Record) -> Iterator[str]:
         rows.append(
             (
                 _phase_label(row),
-                f"{row['start_s']:,.6g}",
-                f"{row['end_s']:,.6g}",
+                in_seconds(row["start_s"]),
+                in_seconds(row["end_s"]),
                 f"{row['messages_sent']:,}",
                 size(row["bytes_sent"]),
                 duration(row["cpu_s"]),
@@ -216,7 +216,7 @@ def _phase_label(row: PhaseRow) -> str:
 
 
 def _unread(record: Record) -> Iterator[str]:
-    yield "Arrived, and never read"
+    yield "Never read, or arrived too late"
     for row in sorted(record["unread"], key=lambda row: -row["messages"])[:_ITEMS_SHOWN]:
         topic = clipped(row["topic"], _LONGEST_NAME)
         yield f'  {counted(row["messages"], "message")} to {row["to"]} on "{topic}"'
@@ -241,6 +241,7 @@ def _without_warnings(result: object, warnings: Sequence[str]) -> object:
 
 
 def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    width = max(len(row[0]) for row in rows)
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     for name, *cells in rows:
-        yield name.ljust(width) + "".join(f" {cell:>10}" for cell in cells)
+        padded = (cell.rjust(max(10, width)) for cell, width in zip(cells, widths, strict=True))
+        yield " ".join([name.ljust(first), *padded])

@@ -21,6 +21,7 @@ from engine.core.unread import UnreadRow, merge_unread
 from engine.core.world import World
 from engine.util.cautions import Caution
 from engine.util.errors import Abort
+from engine.util.text import in_seconds
 
 
 class Outcome(dict[str, Any]):
@@ -201,17 +202,23 @@ def _explained(failure: PartyFailure, cast: Cast, results: Sequence[HostResult])
     lost = {channel for result in results for channel in result.lost}
     crashed = {party for result in results for party in result.crashed}
     wait = stuck_first(failure.party, waits, lost, crashed)
-    if wait is None or wait.party == failure.party:
+    if wait is None:
         return stop
     sender = "any message" if wait.sender == NOBODY else cast.name(wait.sender)
+    causes = ["The last such message was lost."] if wait[:3] in lost else []
     if wait.sender in crashed:
-        sender += " (crashed)"
-    fate = " That message was lost." if wait[:3] in lost else ""
-    cause = (
-        f'Stuck first was {cast.name(wait.party)}, waiting for {sender} on "{wait.topic}" '
-        f"since {wait.since_ns / NS_PER_S:,.6g} s.{fate}"
-    )
-    return stop._replace(reason=f"{stop.reason.rstrip('.')}. {cause}")
+        causes.append(f"{sender} had crashed.")
+    if wait.party != failure.party:
+        # Of two who began to wait together, either one's message may be the late one.
+        is_first = causes or wait.since_ns < waits[failure.party].since_ns
+        causes.insert(
+            0,
+            f"Stuck {'first' if is_first else 'as early'} was {cast.name(wait.party)}, waiting "
+            f'for {sender} on "{wait.topic}" since {in_seconds(wait.since_ns / NS_PER_S)} s.',
+        )
+    if not causes:
+        return stop
+    return stop._replace(reason=" ".join([f"{stop.reason.rstrip('.')}.", *causes]))
 
 
 def _stall(cast: Cast, results: Sequence[HostResult]) -> Stop:

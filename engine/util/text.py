@@ -25,6 +25,12 @@ def duration(seconds: float) -> str:
     return f"{seconds * 1e9:.0f} ns" if seconds > 0 else "0 s"
 
 
+def in_seconds(seconds: float) -> str:
+    """With no exponent and no unit. Milliseconds stay visible after a wait of days."""
+    decimals = 6 if seconds < 1 else max(3, 6 - len(str(int(seconds))))
+    return f"{seconds:,.{decimals}f}".rstrip("0").rstrip(".")
+
+
 def moment(seconds: float) -> str:
     """A round of milliseconds must stay visible after a wait of days."""
     if seconds < 60:

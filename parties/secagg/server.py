@@ -92,8 +92,8 @@ async def server(me: Party, task: Task) -> Aggregate:
 def _require_enough(task: Task, topic: str, left: int) -> None:
     if (dropouts := task.devices - left) > task.max_dropouts:
         raise Abort(
-            f'too many devices dropped out: {dropouts:,} of {task.devices:,} had sent no "{topic}" '
-            f"within {task.waits_s[topic]:,g} s, and {task.max_dropouts_name} allows "
+            f"too many devices dropped out: {dropouts:,} of {task.devices:,} were silent or late "
+            f'on "{topic}" after {task.waits_s[topic]:,g} s, and {task.max_dropouts_name} allows '
             f"{task.max_dropouts:,}. That may leave too few masks to hide each vector, or too few "
             "shares to unmask the sum"
         )

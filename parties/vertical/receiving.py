@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from engine import Abort, Party
+from engine import Abort, Party, Timeout
 from parties.payloads import Form, array_of, check, has_shape, receive
 from parties.psi.forms import HASH
 from parties.psi.items import hash_ids
@@ -72,7 +72,7 @@ async def _gather(me: Party, owners: Sequence[str], topic: str) -> dict[str, Any
     received = await me.gather("owner", topic, MEMBER_TIMEOUT_S)
     if silent := [owner for owner in owners if owner not in received]:
         who = " and ".join(silent)
-        raise Abort(f'nothing came from {who} on "{topic}" within {MEMBER_TIMEOUT_S:,} s')
+        raise Timeout(f'nothing came from {who} on "{topic}" within {MEMBER_TIMEOUT_S:,} s')
     return received
 
 

@@ -61,6 +61,13 @@ def test_an_owner_that_crashes_or_stalls_is_named(run, fault):
     assert f"nothing came from {fault.split(':')[1]}" in record["reason"]
 
 
+def test_a_lost_gradient_is_not_blamed_on_the_owner_who_waits_for_it(run):
+    faults = ["drop:scientist:1:topic=gradient*:to=owner-0"]
+    reason = run("vertical", epochs=1, faults=faults)["reason"]
+    assert 'Stuck first was owner-0, waiting for scientist on "gradient' in reason
+    assert reason.endswith("The last such message was lost.")
+
+
 def write_mnist(folder, pixels, digits, training):
     folder.mkdir()
     for part, rows in (("train", slice(training)), ("t10k", slice(training, None))):

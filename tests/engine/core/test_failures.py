@@ -71,8 +71,8 @@ async def helper(me):
     ("fault", "cause"),
     [
         ("drop:helper-1:1", 'for helper-1 on "sum" since'),
-        ("drop:helper-0:1", "s. That message was lost."),
-        ("crash:helper-1:0", 'for helper-1 (crashed) on "sum" since'),
+        ("drop:helper-0:1", "s. The last such message was lost."),
+        ("crash:helper-1:0", " s. helper-1 had crashed."),
         ("delay:helper-0:50", 'for helper-0 on "sum" since 0 s.'),
     ],
 )
@@ -80,11 +80,25 @@ def test_a_timeout_names_the_wait_that_was_stuck_first(run, network, fault, caus
     story = cast(publisher=publisher, helper_0=helper, helper_1=helper)
     reason = run(story, network=network, faults=[fault])["reason"]
     assert reason.startswith('helper-0 timed out: nothing came from publisher on "batch"')
-    assert ". Stuck first was publisher, waiting " in reason
+    when = "as early" if network == "ideal" and "delay" in fault else "first"
+    assert f". Stuck {when} was publisher, waiting " in reason
     assert cause in reason
 
 
-def test_a_timeout_that_is_its_own_cause_names_no_other(run):
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("drop:publisher:1", ". The last such message was lost."),
+        ("crash:publisher:0", ". publisher had crashed."),
+        (
+            "delay:publisher:50",
+            '. Stuck as early was publisher, waiting for helper-0 on "sum" since 0 s.',
+        ),
+    ],
+)
+def test_a_timeout_says_what_became_of_its_own_message(run, fault, cause):
     story = cast(publisher=publisher, helper_0=helper, helper_1=helper)
-    reason = run(story, faults=["drop:publisher:1"])["reason"]
-    assert reason == 'helper-0 timed out: nothing came from publisher on "batch" within 10 s'
+    reason = run(story, faults=[fault])["reason"]
+    assert (
+        reason == f'helper-0 timed out: nothing came from publisher on "batch" within 10 s{cause}'
+    )

@@ -6,6 +6,7 @@ import pytest
 
 from engine import Abort, scenario
 from engine.cli.summary import summarise
+from tests.engine.casting import cast
 from tests.engine.report.pages import page_in
 
 OMISSIONS = "took no virtual time", "did not queue", "No machine had"
@@ -111,3 +112,16 @@ def test_a_scenarios_own_columns_keep_their_names(sweep):
     ]
     assert "1 free 1 ok" in page["table"]
     assert "2 free 1 aborted" in page["table"]
+
+
+def test_times_have_no_exponent_and_keep_their_milliseconds_and_columns(run):
+    async def sleeper(me):
+        await me.sleep(0.000025)
+        with me.phase("nap"):
+            await me.sleep(3_600_000.25)
+
+    lines = summarise(run(cast(sleeper=sleeper)), {}).splitlines()
+    heading, row = (line for line in lines if line.startswith(("Phase", "  sleeper: nap")))
+    assert row.split()[2:4] == ["0.000025", "3,600,000.25"]
+    assert len(row) == len(heading)
+    assert any(line.startswith("3,600,000.25 s simulated") for line in lines)
