@@ -29,7 +29,7 @@ class _Download:
     size: int
     last_byte_ns: int | None
     downloaded_ns: int | None
-    """0 if the receiver has no downlink."""
+    """When the downlink was done with it. None until then, and 0 if there is no downlink."""
 
 
 class _Downlink(SharedRate[_Download]):
@@ -129,7 +129,7 @@ class Downlinks:
         heapq.heappush(downlink.coming, (first_byte_ns, self._serial, download))
 
     def _hand_over(self, download: _Download) -> None:
-        """If both its times are known. Each becomes known in the order of its link."""
+        """Deliver it, once both its times are known. A link's messages get there in their order."""
         if download.last_byte_ns is None or download.downloaded_ns is None:
             return
         arrival_ns = max(download.last_byte_ns, download.downloaded_ns)

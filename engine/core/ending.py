@@ -199,13 +199,15 @@ def _explained(failure: PartyFailure, cast: Cast, results: Sequence[HostResult])
     if stop.failure["kind"] != "timeout":
         return stop
     waits = {party: wait for result in results for party, wait in result.open_waits.items()}
-    lost = {channel for result in results for channel in result.lost}
+    if last_timeout := results[cast.host_of[failure.party]].last_timeout:
+        waits[failure.party] = last_timeout
+    lost_ns = {channel: at_ns for result in results for channel, at_ns in result.lost_ns.items()}
     crashed = {party for result in results for party in result.crashed}
-    wait = stuck_first(failure.party, waits, lost, crashed)
+    wait = stuck_first(failure.party, waits, lost_ns, crashed)
     if wait is None:
         return stop
     sender = "any message" if wait.sender == NOBODY else cast.name(wait.sender)
-    causes = ["The last such message was lost."] if wait[:3] in lost else []
+    causes = ["The last such message was lost."] if wait.is_for_lost(lost_ns) else []
     if wait.sender in crashed:
         causes.append(f"{sender} had crashed.")
     if wait.party != failure.party:

@@ -57,13 +57,14 @@ class Host:
             launcher = Launcher(assignment, world, meter, trace)
         self._phases = launcher.phases
         self._striking = striking = Striking(world.cast, world.faults)
-        striking.touched.update(*assignment.cheaters.values())
+        for cheaters in assignment.cheaters.values():
+            striking.touched |= dict.fromkeys(cheaters, 0)
         self._wire = wire = Wire(world, striking, trace)
         self._flow_control = flow_control = FlowControl(self._id, host_count, world.window_bytes)
         self._outbox = outbox = Outbox(self._id, host_count)
         self._queue = queue = RunQueue(world, assignment, launcher, striking, flow_control)
         self._receiving = receiving = Receiving(world, assignment, queue, flow_control, trace)
-        self._leading = leading = Leading(world, self._id, wire.uplinks, receiving, flow_control)
+        self._leading = leading = Leading(world, self._id, wire.uplinks, receiving, queue)
         self._sending = sending = Sending(
             world, assignment, striking, flow_control, wire, receiving, outbox, leading
         )
@@ -134,7 +135,7 @@ class Host:
             is_busy=self.is_busy,
             packets_sent=self._outbox.packets_sent,
             packets_received=self._packets_received,
-            wants_room=bool(self._flow_control.parked),
+            held_from_ns=self._queue.held_from_ns(),
             due=self._leading.next_due(),
             failure_ns=self._exits.failure_ns,
             running=ledger.running,
@@ -152,10 +153,8 @@ class Host:
         left = [process for _, process in sorted(self._queue.processes.items())]
         blocked = [process for process in left if process.leader not in self._world.services]
         stuck = [Stuck.of(process) for process in blocked[:STUCK_SHOWN]]
-        open_waits = {}
-        if end.has_failed:
-            failed = ledger.failure.party if ledger.failure else None
-            open_waits = self._runner.wait_history.open_at(end_ns, left, failed)
+        history = self._runner.wait_history
+        open_waits = history.open_at(end_ns, left) if end.has_failed else {}
         with collecting(self._warnings.add):
             for process in left:
                 self._exits.stop_with_play(process, end_ns)
@@ -169,7 +168,8 @@ class Host:
             stuck=stuck,
             stuck_count=len(blocked),
             open_waits=open_waits,
-            lost=traffic.lost_by(end_ns) if end.has_failed else set(),
+            last_timeout=history.last_timeout(ledger.failure.party) if ledger.failure else None,
+            lost_ns=traffic.lost_by(end_ns) if end.has_failed else {},
             stopped=ledger.stopped,
             latest_ns=self._latest_ns(),
             cpu_s=ledger.cpu_ns / NS_PER_S,
@@ -181,8 +181,8 @@ class Host:
             flows=traffic.flows.folded,
             arrivals=receiving.downlinks.arrivals.folded,
             struck=self._striking.struck,
-            struck_topics=self._striking.struck_topics,
-            touched=self._striking.touched,
+            struck_topics=set(self._striking.struck_topics),
+            touched=set(self._striking.touched),
             unmatched=set(self._striking.unmatched),
             phases=self._phases.accounts,
             unread=receiving.unread,
@@ -198,6 +198,7 @@ class Host:
         """What parties did who had run past the failure by the time that it was known."""
         ledger = self._exits.ledger
         self._wire.traffic.take_back(after_ns, self._striking.struck, self._phases.accounts)
+        self._striking.take_back(after_ns)
         ledger.crashed_ns = {
             party: time_ns for party, time_ns in ledger.crashed_ns.items() if time_ns <= after_ns
         }

@@ -6,8 +6,8 @@ one such limit. Each message that this host sends sets another, since its receiv
 """
 
 from engine.core.due import LAST, NETWORK, NOTHING, TOGETHER, Due
-from engine.core.flow_control import FlowControl
 from engine.core.receiving import Receiving
+from engine.core.run_queue import RunQueue
 from engine.core.uplinks import Uplinks
 from engine.core.world import World
 
@@ -20,6 +20,7 @@ class Lookahead:
         self._with_services = {world.cast.host_of[party] for party in world.services}
 
     def limit(self, host: int, elsewhere: Due) -> Due:
+        """The last event that `host` may take, if nothing happens on others before `elsewhere`."""
         if not self._latency_ns:
             return elsewhere
         if host in self._with_services:
@@ -34,7 +35,7 @@ class Leading:
         host: int,
         uplinks: Uplinks,
         receiving: Receiving,
-        flow_control: FlowControl,
+        queue: RunQueue,
     ) -> None:
         self.limit: Due | None = None
         """The last event that it may take. None while it has no lead."""
@@ -42,7 +43,7 @@ class Leading:
         self._lookahead = Lookahead(world)
         self._uplinks = uplinks
         self._receiving = receiving
-        self._flow_control = flow_control
+        self._queue = queue
 
     def note_message(self, time_ns: int) -> None:
         """Something was sent to another host, and can have an effect there from then on."""
@@ -60,7 +61,7 @@ class Leading:
             return False
         due = self.next_due()
         # A sender that waits for room may yet send at an earlier moment.
-        if due > self.limit or self._flow_control.parked:
+        if due > self.limit or due[0] >= self._queue.held_from_ns():
             self.limit = None
             return False
         now_ns, rank = due

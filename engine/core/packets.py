@@ -41,7 +41,8 @@ class Status(NamedTuple):
     is_busy: bool
     packets_sent: int
     packets_received: int
-    wants_room: bool
+    held_from_ns: int
+    """If a sender waits for room, the earliest that those held back could act."""
     due: Due
     """Its earliest event that only the scheduler can allow."""
     failure_ns: int
@@ -95,8 +96,10 @@ class HostResult:
     stuck_count: int
     open_waits: dict[int, OpenWait]
     """After a failure: by party, what it was waiting for at that instant."""
-    lost: set[Channel]
-    """After a failure: the channels whose last message before it was lost."""
+    last_timeout: OpenWait | None
+    """Of the party in `failure`."""
+    lost_ns: dict[Channel, int]
+    """After a failure: the channels whose last message before it was lost, and its time."""
     stopped: list[int]
     """By `--until`."""
     latest_ns: int

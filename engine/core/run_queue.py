@@ -8,8 +8,10 @@ from collections import deque
 from collections.abc import Iterable
 
 from engine.core.assignment import Assignment, Launcher
+from engine.core.clock import NEVER
 from engine.core.flow_control import FlowControl
 from engine.core.process import Process
+from engine.core.requests import Send
 from engine.core.state import CohortState, PartyState, Progress
 from engine.core.striking import Striking
 from engine.core.world import World
@@ -39,6 +41,7 @@ class RunQueue:
         self._striking = striking
         self._flow_control = flow_control
         self._unstarted = iter(launcher.leaders)
+        self._unstarted_count = len(launcher.leaders)
         self._most_parked = 1
         """While this many wait for room, the others are held back."""
         self._named_party: PartyState | None = None
@@ -92,6 +95,18 @@ class RunQueue:
             return False
         return True
 
+    def held_from_ns(self) -> int:
+        """Nobody whom flow control keeps from running will act before then."""
+        parked = self._flow_control.parked.values()
+        if not parked:
+            return NEVER
+        if self.ready or self._unstarted_count or sum(map(len, parked)) > 1:
+            return 0  # Finding the earliest of a crowd would take too long for each poll.
+        process = next(iter(parked))[0]
+        assert isinstance(process.request, Send)
+        # A cohort's row may leave before or after the time on its clock.
+        return min(process.state.now_ns, process.request.now_ns)
+
     def progress(self) -> Progress | None:
         return self._named_party.progress if self._named_party else None
 
@@ -106,6 +121,7 @@ class RunQueue:
     def _start(self, leader: int) -> Process:
         process = self._launcher.make_process(self._group.process_ids(leader))
         self.processes[leader] = process
+        self._unstarted_count -= 1
         if self._striking.crashes:
             for party in process.ids:
                 self._striking.start(party)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from engine.core.cast import Cast
 from engine.core.faults import Fault, InTransit, OnParty, Value
+from engine.core.journal import Journal
 from engine.core.requests import Send
 
 _MOST_TOPICS = 10_000
@@ -38,9 +39,10 @@ class Striking:
     def __init__(self, cast: Cast, targets: Sequence[Target]) -> None:
         self.struck: Counter[str] = Counter()
         """By fault: the messages that it hit, or the parties that it crashed."""
-        self.struck_topics: set[tuple[str, str]] = set()
-        """Pairs of topic and kind of fault. A crash strikes the message next to it."""
-        self.touched: set[int] = set()
+        self.struck_topics: dict[tuple[str, str], int] = {}
+        """By topic and kind of fault, when first. A crash strikes the message next to it."""
+        self.touched: dict[int, int] = {}
+        """By party, when a fault first struck it."""
         self.on_messages = [each for each in targets if callable(each.fault.kind.effect)]
         self.crashes = [each for each in targets if each.fault.kind.effect is OnParty.CRASH]
         self.unmatched = {each.fault.text: each for each in targets if each.fault.topic}
@@ -53,6 +55,7 @@ class Striking:
         self._down: dict[int, list[Fault]] = {}
         """By party, the faults that have crashed it."""
         self._down_ns: dict[int, int] = {}
+        self._crash_times: Journal[tuple[int, str]] = Journal()
 
     def strike(self, send: Send, number: int, message: InTransit) -> list[str]:
         """Apply the faults to a message. Returns the text of each that struck it."""
@@ -62,7 +65,7 @@ class Striking:
             if victim is None or not callable(effect := fault.kind.effect):
                 continue
             if key := fault.draw(self._cast.name(send.channel[1]), number):
-                self._note(fault, victim, send.channel[2])
+                self._note(fault, victim, send.channel[2], send.now_ns)
                 struck_by.append(fault.text)
                 effect(message, fault.value, key)
         return struck_by
@@ -117,6 +120,12 @@ class Striking:
         down_ns = self._down_ns.pop(party, None)
         return down_ns if self._down.pop(party, None) else None
 
+    def take_back(self, after_ns: int) -> None:
+        """Forget what struck after a failure. `Traffic` takes the messages out of `struck`."""
+        self.struck.subtract(text for time_ns, text in self._crash_times if time_ns > after_ns)
+        self.touched = {party: ns for party, ns in self.touched.items() if ns <= after_ns}
+        self.struck_topics = {pair: ns for pair, ns in self.struck_topics.items() if ns <= after_ns}
+
     def _crash(self, place: int, party: int, topic: str | None, now_ns: int) -> None:
         if (place, party) not in self._spent:
             fault = self.crashes[place].fault
@@ -124,11 +133,13 @@ class Striking:
                 self._spent.add((place, party))
             self._down.setdefault(party, []).append(fault)
             self._down_ns[party] = now_ns
-            self._note(fault, party, topic)
+            self._crash_times.add((now_ns, fault.text))
+            self._note(fault, party, topic, now_ns)
 
-    def _note(self, fault: Fault, party: int, topic: str | None) -> None:
+    def _note(self, fault: Fault, party: int, topic: str | None, now_ns: int) -> None:
         self.struck[fault.text] += 1
-        self.touched.add(party)
+        self.touched[party] = min(now_ns, self.touched.get(party, now_ns))
         if topic is not None and len(self.struck_topics) < _MOST_TOPICS:
             kind = fault.kind.name if fault.restart_ns is None else "restart"
-            self.struck_topics.add((topic, kind))
+            first_ns = self.struck_topics.get((topic, kind), now_ns)
+            self.struck_topics[topic, kind] = min(now_ns, first_ns)

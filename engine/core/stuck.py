@@ -39,6 +39,12 @@ class OpenWait(NamedTuple):
     """`NOBODY` if it would take any of several."""
     topic: str
     since_ns: int
+    gave_up_ns: int
+    """When an earlier wait on the same channel last timed out, or 0."""
+
+    def is_for_lost(self, lost_ns: Mapping[Channel, int]) -> bool:
+        """Whether its message was lost. One lost before the party last gave up was another."""
+        return lost_ns.get(self[:3], -1) >= self.gave_up_ns
 
 
 class WaitHistory:
@@ -52,24 +58,35 @@ class WaitHistory:
         if wait := _present_wait(process):
             self._ended.add((wait, end_ns, is_timeout))
 
-    def open_at(
-        self, time_ns: int, waiting: Iterable[Process], failed: int | None
-    ) -> dict[int, OpenWait]:
-        """By party. One that times out at that instant counts, as does the last of `failed`."""
+    def open_at(self, time_ns: int, waiting: Iterable[Process]) -> dict[int, OpenWait]:
+        """By party. One that times out at that instant counts."""
         found = {}
+        gave_up_ns: dict[Channel, int] = {}
         for wait, end_ns, is_timeout in self._ended:
-            party, _, _, since_ns = wait
-            is_open = end_ns > time_ns or (is_timeout and (end_ns == time_ns or party == failed))
-            if since_ns <= time_ns and is_open:
-                found[party] = OpenWait(*wait)
+            if wait[3] > time_ns:
+                continue
+            if end_ns > time_ns or (is_timeout and end_ns == time_ns):
+                found[wait[0]] = OpenWait(*wait, gave_up_ns.get(wait[:3], 0))
+            elif is_timeout:
+                gave_up_ns[wait[:3]] = end_ns
         for process in waiting:
             if process.state.now_ns <= time_ns and (present := _present_wait(process)):
-                found[process.leader] = OpenWait(*present)
+                found[process.leader] = OpenWait(*present, gave_up_ns.get(present[:3], 0))
+        return found
+
+    def last_timeout(self, party: int) -> OpenWait | None:
+        """A party may fail some time after it, say when a `finally` block has slept."""
+        found = None
+        gave_up_ns: dict[Channel, int] = {}
+        for wait, end_ns, is_timeout in self._ended:
+            if is_timeout and wait[0] == party:
+                found = OpenWait(*wait, gave_up_ns.get(wait[:3], 0))
+                gave_up_ns[wait[:3]] = end_ns
         return found
 
 
 def _present_wait(process: Process) -> tuple[int, int, str, int] | None:
-    """An `OpenWait`, as a plain tuple, which is much quicker to keep."""
+    """The first fields of an `OpenWait`, as a plain tuple, which is much quicker to keep."""
     request, since_ns = process.request, process.state.now_ns
     if isinstance(request, Receive) and not request.is_poll:
         return *request.channel, since_ns
@@ -81,13 +98,16 @@ def _present_wait(process: Process) -> tuple[int, int, str, int] | None:
 
 
 def stuck_first(
-    party: int, waits: Mapping[int, OpenWait], lost: Container[Channel], crashed: Container[int]
+    party: int,
+    waits: Mapping[int, OpenWait],
+    lost_ns: Mapping[Channel, int],
+    crashed: Container[int],
 ) -> OpenWait | None:
     """Follows who waits for whom, from a party that timed out, to where the trouble began."""
     chain: dict[int, OpenWait] = {}
     while party in waits and party not in chain:
         wait = chain[party] = waits[party]
-        if wait[:3] in lost or wait.sender in crashed:
+        if wait.is_for_lost(lost_ns) or wait.sender in crashed:
             return wait
         party = wait.sender
     # Of waits that began together, the one that the others depend on.

@@ -38,7 +38,7 @@ class Traffic:
             tally.bytes_by_sender[sender] += size
             tally.end_ns = max(tally.end_ns, now_ns)
             phases.append(tally.name)
-        if now_ns or struck_by:  # No failure is before the start.
+        if now_ns or struck_by:  # What is sent at 0 is never taken back, but may be lost.
             self._journal.add((now_ns, send.channel, size, delivered_bytes, struck_by, phases))
         return flow
 
@@ -60,14 +60,14 @@ class Traffic:
                 phases[name].messages -= 1
                 phases[name].size -= size
 
-    def lost_by(self, time_ns: int) -> set[Channel]:
-        """The channels whose last message up to then was lost."""
-        lost: set[Channel] = set()
+    def lost_by(self, time_ns: int) -> dict[Channel, int]:
+        """The channels whose last message up to then was lost, and when that was sent."""
+        lost_ns: dict[Channel, int] = {}
         for now_ns, channel, _, delivered_bytes, _, _ in self._journal:
             if now_ns > time_ns:
                 continue
             if delivered_bytes:
-                lost.discard(channel)
+                lost_ns.pop(channel, None)
             else:
-                lost.add(channel)
-        return lost
+                lost_ns[channel] = now_ns
+        return lost_ns

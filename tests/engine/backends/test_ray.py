@@ -69,6 +69,36 @@ def test_random_protocols_with_many_timeouts_come_out_as_they_do_locally(run, op
         assert record[key] == local[key]
 
 
+@pytest.mark.slow
+def test_a_timeout_behind_shared_links_and_full_windows_reads_as_it_does_locally(run):
+    async def source(me):
+        for _ in range(400):
+            await me.send(["relay", "sink"], "block", bytes(2**18))
+            await me.sleep(0.05)
+
+    async def relay(me):
+        for turn in range(60):
+            await me.next("source", "block")
+            if turn == 30:
+                time.sleep(0.05)  # Longer than a step, so the host goes back to direct calls.
+            await me.send("sink", "seen", turn)
+        await me.recv("source", "never")
+
+    async def sink(me):
+        while True:
+            await me.recv("source", "block")
+            await me.recv("relay", "seen", timeout_s=1)
+
+    story = cast(source=source, relay=relay, sink=sink)
+    machine = ["source:up=1e8", "relay:up=1e6:down=6e7", "sink:down=5e7"]
+    local, record = (run(story, backend=each, machine=machine) for each in ("local", "ray"))
+    assert 'Stuck first was relay, waiting for source on "never"' in record["reason"]
+    for key in ("status", "reason", "virtual_time_s"):
+        assert record[key] == local[key]
+    for name, cost in record["parties"].items():
+        assert cost["bytes_sent"] == local["parties"][name]["bytes_sent"]
+
+
 def test_a_party_has_its_own_process_in_the_callers_surroundings(run, capsys):
     async def look(me):
         print(f"hello from {me.name}")

@@ -102,6 +102,8 @@ def account(evaluation):
         "flows": sorted(map(str, flows)),
         "unread": unread,
         "crashed": ending.crashed,
+        "struck": (ending.struck, ending.struck_topics),
+        "touched": [cost["touched"] for cost in ending.parties.values()],
     }
 
 

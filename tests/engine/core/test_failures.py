@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 
 from engine import Abort, Timeout
-from tests.engine.casting import cast
+from tests.engine.casting import cast, idle
 
 
 def raises(error, at_s):
@@ -102,3 +102,73 @@ def test_a_timeout_says_what_became_of_its_own_message(run, fault, cause):
     assert (
         reason == f'helper-0 timed out: nothing came from publisher on "batch" within 10 s{cause}'
     )
+
+
+def gives_up(sender, topic, *timeouts_s):
+    """Waits so long each time, and fails at the last."""
+
+    async def program(me):
+        for timeout_s in timeouts_s[:-1]:
+            with suppress(Timeout):
+                await me.recv(sender, topic, timeout_s)
+        await me.recv(sender, topic, timeouts_s[-1])
+
+    return program
+
+
+def test_a_party_that_would_fail_later_is_not_blamed_for_a_wait_that_is_over(run):
+    async def sleeper(me):
+        with suppress(Timeout):
+            await me.recv("idle", "x", timeout_s=1)
+        await me.sleep(100)
+        raise KeyError
+
+    record = run(cast(a=gives_up("sleeper", "y", 5), sleeper=sleeper, idle=idle))
+    assert record["reason"] == 'a timed out: nothing came from sleeper on "y" within 5 s'
+
+
+def test_a_message_lost_in_an_earlier_round_is_not_blamed(run):
+    async def device(me):
+        await me.send("server", "x", None)
+        await me.recv("idle", "go")
+
+    story = cast(
+        a=gives_up("server", "y", 5), server=gives_up("device", "x", 1, 9), device=device, idle=idle
+    )
+    reason = run(story, faults=["drop:device:1"])["reason"]
+    assert reason.endswith('Stuck as early was device, waiting for idle on "go" since 0 s.')
+
+
+@pytest.mark.parametrize("machine", [[], ["client:up=1e9:down=1e9", "server:down=1e9"]])
+@pytest.mark.parametrize("network", ["ideal", "wan"])
+def test_a_client_that_never_waits_does_not_keep_a_server_from_failing(run, network, machine):
+    sent, unread = [], []
+
+    async def client(me):
+        for tick in range(200):  # In place of for ever.
+            await me.send("server", "tick", bytes(2**19))
+            sent.append(tick)
+            await me.sleep(1)
+
+    async def server(me):
+        for read in range(40):
+            await me.next("client", "tick")
+            await me.send("client", "never read", None)
+            unread.append(len(sent) - read)
+        raise KeyError
+
+    record = run(cast(client=client, server=server), network=network, machine=machine)
+    assert record["reason"].startswith("server raised KeyError")
+    assert max(unread) < 20  # A window holds 8.
+    assert len(sent) < 60
+
+
+def test_a_crash_after_it_is_not_counted(run):
+    async def late(me):
+        await me.sleep(9)
+        await me.send("quitter", "x", None)
+
+    story = cast(late=late, quitter=raises(Abort("no"), 1))
+    record = run(story, faults=["crash:late:1"])
+    assert (record["crashed"], record["struck"]) == ([], {"crash:late:1": 0})
+    assert record["parties"]["late"]["touched"] == 0
