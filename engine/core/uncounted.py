@@ -4,6 +4,7 @@ It may sleep, or wait for a socket, a child process or another thread. Two other
 program's, and are left out: waiting for a core on a busy machine, and waiting to print.
 """
 
+import gc
 import os
 import resource
 import sys
@@ -35,7 +36,7 @@ class _Reading(NamedTuple):
 class WaitMeter(CpuMeter):
     """For measured computing. Its readings are taken outside the time that is charged."""
 
-    __slots__ = ("_last", "_scheduler_file", "_since_ns", "_thread")
+    __slots__ = ("_collecting_ns", "_last", "_scheduler_file", "_since_ns", "_thread")
 
     def __init__(self) -> None:
         super().__init__()
@@ -44,6 +45,7 @@ class WaitMeter(CpuMeter):
         self._since_ns: int | None = None
         """When the program last took control, if it has it."""
         self._thread = 0
+        self._collecting_ns = 0
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -53,6 +55,8 @@ class WaitMeter(CpuMeter):
                 self._scheduler_file = os.open(_SCHEDULER_FILE, os.O_RDONLY)
                 stack.callback(os.close, self._scheduler_file)
             self._last = self._read()
+            gc.callbacks.append(self._skip_collection)
+            stack.callback(gc.callbacks.remove, self._skip_collection)
             stack.enter_context(redirect_stdout(cast(TextIO, _Stream(sys.stdout, self._excuse))))
             stack.enter_context(redirect_stderr(cast(TextIO, _Stream(sys.stderr, self._excuse))))
             yield
@@ -65,6 +69,16 @@ class WaitMeter(CpuMeter):
         cpu_ns = super().stop()
         self._end_watching()
         return cpu_ns
+
+    def _skip_collection(self, phase: str, _details: object) -> None:
+        """Python collects the garbage of a whole crowd at once. Whoever happens to be running
+        must not be charged for that, or it would pass for the slowest device."""
+        if self._started_ns is None or get_ident() != self._thread:
+            return
+        if phase == "start":
+            self._collecting_ns = self._read_ns()
+        else:
+            self._started_ns += self._read_ns() - self._collecting_ns
 
     def _excuse(self, call: Callable[..., Any], *arguments: object) -> Any:
         """Make a call whose waiting is not the program's."""

@@ -198,11 +198,12 @@ def test_a_match_rate_counts_only_a_party_s_own_ids(play):
 @pytest.mark.slow
 def test_the_shared_words_do_not_show_one_person(play, partysim, shared):
     first = [*numbered(shared), "ann", "BOB", *(f"a-{n}" for n in range(20))]
-    records = [play(first, [*numbered(shared), "bob", last]) for last in ("ann", "eve")]
+    options = {} if shared else {"fold_ids": False}  # Or one more would be reason to refuse.
+    records = [play(first, [*numbered(shared), "bob", last], **options) for last in ("ann", "eve")]
     assert records[0]["result"]["shared_count"] == records[1]["result"]["shared_count"] + 1
     assert records[0]["conclusion"]["useful"] == records[1]["conclusion"]["useful"]
     for record in records:
         assert partysim("report", record["folder"])[0] == 0
         page = Path(record["folder"], "report.html").read_text()
-        assert "the parties would share more." in page
+        assert ("the parties would share more." in page) == bool(shared)
         assert "Of the result: match_rate" in page, "The page lists it as withheld."

@@ -1,5 +1,6 @@
 """Real time that measured computing does not charge is reported, and only that."""
 
+import gc
 import io
 import subprocess
 import sys
@@ -72,3 +73,14 @@ def test_waiting_for_a_core_is_not_the_partys_wait(queued_ms, times_blocked, wai
     second = uncounted._Reading(10**9, 10**8, queued_ms * 10**6, times_blocked, 0)
     with meter.turn():
         assert meter._waited_ns(second) == waited_ms * 10**6
+
+
+def test_nobody_is_charged_for_collecting_garbage(run):
+    async def collector(me):
+        started_s, started_cpu_s = me.now_s, time.thread_time()
+        gc.collect()
+        return (me.now_s - started_s) / (time.thread_time() - started_cpu_s)
+
+    crowd = [[] for _ in range(200_000)]
+    assert run(cast(collector=collector), compute="measured")["result"]["collector"] < 0.5
+    del crowd
