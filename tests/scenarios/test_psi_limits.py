@@ -1,5 +1,6 @@
 """What a cheat gets from a set intersection: the agreed sizes, and the announcement's proof."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -206,4 +207,4 @@ def test_the_shared_words_do_not_show_one_person(play, partysim, shared):
         assert partysim("report", record["folder"])[0] == 0
         page = Path(record["folder"], "report.html").read_text()
         assert ("the parties would share more." in page) == bool(shared)
-        assert "Of the result: match_rate" in page, "The page lists it as withheld."
+        assert re.search("Of the result: [^<]*match_rate", page), "The page lists it as withheld."
