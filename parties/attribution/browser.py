@@ -6,10 +6,11 @@ of those impressions' sites. An epoch that cannot pay all three is left out, and
 """
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable
 from typing import Protocol
 
 from parties.attribution.credit import allocate_fairly
+from parties.attribution.index import Index, Matched, in_order_of_credit
 from parties.attribution.options import (
     DAY_S,
     Conversion,
@@ -53,6 +54,8 @@ class Browser:
         self._config, self._rng = config, rng
         self._epoch_s = config["privacyBudgetEpochDays"] * DAY_S
         self._impressions: list[Impression] = []
+        self._index = Index()
+        """Of the first impressions. Each conversion adds the rest, once epochs have a start."""
         self._left: dict[_Budget, int] = {}
         self._last_clear_s: float | None = None
 
@@ -71,21 +74,18 @@ class Browser:
         if not self.is_enabled:
             return [0] * conversion.histogram_size
         epochs = self._usable_epochs(now_s)
-        by_epoch: dict[int, list[Impression]] = {}
-        for impression in self._impressions:
-            if _matches(impression, conversion):
-                by_epoch.setdefault(self._epoch(impression.time_s), []).append(impression)
-        by_epoch = {epoch: by_epoch[epoch] for epoch in epochs if epoch in by_epoch}
+        for impression in self._impressions[self._index.count :]:
+            self._index.add(impression, self._epoch(impression.time_s))
+        by_epoch = self._index.match(conversion, epochs)
 
         if self._epoch(now_s - conversion.lookback_s) == self._epoch(now_s):
             # The specification fills it again after paying. A second rounding could come out
             # larger than the one that was paid for.
-            matched = [each for own in by_epoch.values() for each in own]
-            histogram = self._fill(conversion, matched)
+            histogram = self._fill(conversion, by_epoch.values())
             is_paid = all(self._pay(conversion, *each, sum(histogram)) for each in by_epoch.items())
             return histogram if is_paid else [0] * conversion.histogram_size
         paid = [own for at, own in by_epoch.items() if self._pay(conversion, at, own, None)]
-        return self._fill(conversion, [each for own in paid for each in own])
+        return self._fill(conversion, paid)
 
     def clear_impressions_for_site(self, site: str) -> None:
         """What a site does with `Clear-Site-Data: "impressions"`."""
@@ -99,6 +99,7 @@ class Browser:
             if site != (each.intermediary or each.site)
             and {site} not in (each.conversion_sites, each.conversion_callers)
         ]
+        self._index = Index()
 
     def clear_browsing_history(
         self, now_s: float, sites: Iterable[str], forget_visits: bool
@@ -116,29 +117,36 @@ class Browser:
             self._left = {key: left for key, left in self._left.items() if key[2] not in named}
         else:
             self._impressions, self._left = [], {}
-        self._last_clear_s = now_s
+        self._index, self._last_clear_s = Index(), now_s
 
-    def _pay(
-        self, conversion: Conversion, epoch: int, matched: Collection[Impression], norm: int | None
-    ) -> bool:
+    def _pay(self, conversion: Conversion, epoch: int, matched: Matched, norm: int | None) -> bool:
         """`norm` is the histogram's sum, if the conversion looks back into this epoch alone."""
         noise_scale = 2 * conversion.max_value / conversion.epsilon
         full = math.ceil(2 * conversion.value / noise_scale * 1_000_000)
         own = full if norm is None else math.ceil(norm / noise_scale * 1_000_000)
-        costs: dict[_Budget, int] = {(_QUOTA, epoch, each.site): full for each in matched}
-        costs |= {(_PER_SITE, epoch, conversion.site): own, (_GLOBAL, epoch, None): full}
-        left = {key: self._budget_left(key) - cost for key, cost in costs.items()}
-        if can_pay := min(left.values()) >= 0:
+        left: dict[_Budget, int] = {}
+
+        def covers(key: _Budget, cost: int) -> bool:
+            left[key] = self._budget_left(key) - cost
+            return left[key] >= 0
+
+        # The quotas come last, since there may be many.
+        can_pay = (
+            covers((_PER_SITE, epoch, conversion.site), own)
+            and covers((_GLOBAL, epoch, None), full)
+            and all(covers((_QUOTA, epoch, site), full) for site in matched.sites())
+        )
+        if can_pay:
             self._left |= left
         return can_pay
 
     def _budget_left(self, key: _Budget) -> int:
         return self._left[key] if key in self._left else int(self._config[key[0]])
 
-    def _fill(self, conversion: Conversion, matched: Sequence[Impression]) -> list[int]:
+    def _fill(self, conversion: Conversion, epochs: Iterable[Matched]) -> list[int]:
         """Last-n-touch attribution."""
         histogram = [0] * conversion.histogram_size
-        ordered = sorted(matched, key=lambda each: (each.priority, each.time_s), reverse=True)
+        ordered = in_order_of_credit(epochs)
         credit = conversion.credit[: len(ordered)]
         parts = allocate_fairly(
             credit, conversion.value, lambda: self._draw("fairlyAllocateCreditFraction")
@@ -168,16 +176,3 @@ class Browser:
             return float(self._config[name])
         assert self._rng
         return self._rng.random()
-
-
-def _matches(impression: Impression, conversion: Conversion) -> bool:
-    if conversion.time_s > impression.time_s + min(impression.lifetime_s, conversion.lookback_s):
-        return False
-    filters = (
-        (conversion.site, impression.conversion_sites),
-        (conversion.caller, impression.conversion_callers),
-        (impression.match_value, conversion.match_values),
-        (impression.site, conversion.impression_sites),
-        (impression.intermediary or impression.site, conversion.impression_callers),
-    )
-    return all(value in allowed for value, allowed in filters if allowed)

@@ -5,7 +5,11 @@ start of its epochs, which is random. Credit is left unrounded.
 """
 
 import math
-from collections import Counter
+from bisect import insort
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +22,9 @@ from parties.attribution.task import EPOCH_DAYS, Setup
 from parties.crypto.field import Integers
 
 NO_EPOCH = -(2**31)
+_EPOCH_S = EPOCH_DAYS * DAY_S
 Touch = tuple[float, int, int]
-"""An impression's time, site and bucket."""
+"""Minus an impression's time, its row and its bucket. The least gets credit first."""
 
 
 class Due(NamedTuple):
@@ -33,67 +38,105 @@ class Due(NamedTuple):
     """By report alone: the last epoch that paid for it, or `NO_EPOCH`."""
 
 
+@dataclass
+class _Week:
+    """What counts of the impressions for one advertiser, or for any, in one epoch."""
+
+    touches: list[Touch] = field(default_factory=list)
+    """The last few, in order."""
+    last_shown_s: dict[int, float] = field(default_factory=dict)
+    """By publisher."""
+
+
+class _Device:
+    """Is told of a device's events in the order of their times."""
+
+    def __init__(self, setup: Setup, start_s: float) -> None:
+        self._setup, self._start_s = setup, start_s
+        self._lookback_s = setup.lookback_days * DAY_S
+        self._weeks: dict[int, dict[int, _Week]] = {}
+        """By epoch and advertiser."""
+        self._spent: dict[object, int] = {}
+
+    def see(self, row: int, time_s: float, publisher: int, bucket: int, advertiser: int) -> None:
+        week = self._weeks.setdefault(self._epoch(time_s), defaultdict(_Week))[advertiser]
+        week.last_shown_s[publisher] = time_s
+        insort(week.touches, (-time_s, row, bucket))
+        del week.touches[len(self._setup.credit) :]
+
+    def convert(self, now_s: float, site: int, value: int) -> tuple[list[Touch], list[Touch], int]:
+        """The last touches, those in epochs that pay, and the last such epoch."""
+        touches, paid, last_paid = [], [], NO_EPOCH
+        for epoch, by_advertiser in reversed(self._weeks.items()):
+            if now_s > self._start_s + (epoch + 1) * _EPOCH_S + self._lookback_s:
+                break
+            weeks = [by_advertiser[each] for each in (ANY, site) if each in by_advertiser]
+            own = [t for week in weeks for t in week.touches if now_s <= self._lookback_s - t[0]]
+            touches += own
+            if own and self._charge(epoch, now_s, site, value, self._publishers(weeks, now_s)):
+                paid += own
+                last_paid = max(last_paid, epoch)
+        return sorted(touches), sorted(paid), last_paid
+
+    def _publishers(self, weeks: list[_Week], now_s: float) -> Iterator[int]:
+        for week in weeks:
+            for publisher, time_s in week.last_shown_s.items():
+                if now_s <= time_s + self._lookback_s:
+                    yield publisher
+
+    def _charge(
+        self, epoch: int, now_s: float, site: int, value: int, publishers: Iterator[int]
+    ) -> bool:
+        """Whether the epoch can pay. If so, it does."""
+
+        def cost(sensitivity: int) -> int:
+            return math.ceil(sensitivity / (2 * task.max_value / task.epsilon) * 1_000_000)
+
+        setup, task = self._setup, self._setup.tasks[site]
+        is_single = self._epoch(now_s - self._lookback_s) == self._epoch(now_s)
+        full = cost(2 * value)
+        charges: Iterator[tuple[object, int, int]] = chain(
+            [
+                ((epoch, "site", site), cost(value) if is_single else full, setup.budget),
+                (epoch, full, setup.global_budget),
+            ],
+            (((epoch, "quota", each), full, setup.quota) for each in publishers),
+        )
+        totals = {}
+        for key, amount, limit in charges:
+            totals[key] = self._spent.get(key, 0) + amount
+            if totals[key] > limit:
+                return False
+        self._spent.update(totals)
+        return True
+
+    def _epoch(self, time_s: float) -> int:
+        return int((time_s - self._start_s) // _EPOCH_S)
+
+
 def work_out(setup: Setup, events: Events, reported: Reported, values: list[int]) -> Due:
     """`values` has each report's, as clamped."""
     unbudgeted, allowed, shared = np.zeros((3, *reported.histograms.shape))
     due = Due(unbudgeted, allowed, shared, np.full(len(reported.rows), NO_EPOCH))
     listed, starts = events.rows.tolist(), events.starts.tolist()
-    reporters, lookback_s = events.device_of(reported.rows).tolist(), setup.lookback_days * DAY_S
-    spent: Counter[object] = Counter()
-    for report, (row, device) in enumerate(zip(reported.rows.tolist(), reporters, strict=True)):
+    reporters, unread = events.device_of(reported.rows).tolist(), 0
+    for report, (row, reporter) in enumerate(zip(reported.rows.tolist(), reporters, strict=True)):
+        if report == 0 or reporter != reporters[report - 1]:
+            device = _Device(setup, float(reported.epoch_starts_s[reporter]))
+            unread = starts[reporter]
+        for earlier in range(unread, row):
+            time_s, publisher, bucket, _, advertiser = listed[earlier]
+            if bucket != CONVERSION:
+                device.see(earlier, time_s, publisher, bucket, advertiser)
+        unread = row
         now_s, site, *_ = listed[row]
-        touches = [
-            (time_s, publisher, bucket)
-            for time_s, publisher, bucket, _, advertiser in listed[starts[device] : row]
-            if bucket != CONVERSION and advertiser in (ANY, site) and now_s <= time_s + lookback_s
-        ]
-        touches.sort(key=lambda touch: -touch[0])
-        start_s = float(reported.epoch_starts_s[device])
-        paid = _charge(setup, spent, device, start_s, now_s, site, values[report], touches)
-        if paid:
-            due.epochs[report] = _epoch(paid[0][0], start_s)
+        touches, paid, due.epochs[report] = device.convert(now_s, site, values[report])
         for bucket, share in _shares(setup, touches):
             due.unbudgeted[report, bucket] += share
         for bucket, share in _shares(setup, paid):
             due.allowed[report, bucket] += share
             due.touches[report, bucket] += 1
     return due
-
-
-def _charge(
-    setup: Setup,
-    spent: Counter[object],
-    device: int,
-    start_s: float,
-    now_s: float,
-    site: int,
-    value: int,
-    touches: list[Touch],
-) -> list[Touch]:
-    """The touches in those epochs that can pay."""
-
-    def cost(sensitivity: int) -> int:
-        return math.ceil(sensitivity / (2 * task.max_value / task.epsilon) * 1_000_000)
-
-    task, epochs, paid = setup.tasks[site], [_epoch(each[0], start_s) for each in touches], set()
-    is_single = _epoch(now_s - setup.lookback_days * DAY_S, start_s) == _epoch(now_s, start_s)
-    full = cost(2 * value)
-    for epoch in set(epochs):
-        publishers = {touch[1] for touch, own in zip(touches, epochs, strict=True) if own == epoch}
-        charges = [
-            ((device, epoch, "site", site), cost(value) if is_single else full, setup.budget),
-            ((device, epoch), full, setup.global_budget),
-            *(((device, epoch, "quota", each), full, setup.quota) for each in publishers),
-        ]
-        if all(spent.get(key, 0) + amount <= limit for key, amount, limit in charges):
-            paid.add(epoch)
-            for key, amount, _ in charges:
-                spent[key] = spent.get(key, 0) + amount
-    return [touch for touch, epoch in zip(touches, epochs, strict=True) if epoch in paid]
-
-
-def _epoch(time_s: float, start_s: float) -> float:
-    return (time_s - start_s) // (EPOCH_DAYS * DAY_S)
 
 
 def _shares(setup: Setup, touches: list[Touch]) -> list[tuple[int, float]]:
