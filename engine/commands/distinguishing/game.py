@@ -141,15 +141,15 @@ def _sketches(
     with progress_bar(desc="Playing", total=len(runs), **options) as bar:
         # In batches, or the results of a long game would pile up.
         for batch in _parts(runs, size * pool.size * _CHUNKS_AHEAD):
-            chunks = _parts(batch, size)
+            chunks = list(_parts(batch, size))
             results = pool.map(play_runs, [(game.worlds, chunk) for chunk in chunks])
             for chunk, played in zip(chunks, results, strict=True):
                 yield from _noted(game, chunk.start, played)
                 bar.update(len(chunk))
 
 
-def _parts(runs: range, size: int) -> list[range]:
-    return [runs[start : start + size] for start in range(0, len(runs), size)]
+def _parts(runs: range, size: int) -> Iterator[range]:
+    return (runs[start : start + size] for start in range(0, len(runs), size))
 
 
 def _noted(game: Game, first: int, runs: Sequence[Played]) -> Iterator[Sketch]:

@@ -3,8 +3,9 @@
 import os
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -110,7 +111,7 @@ def stress(
             survey = _survey(pool, campaign.subject, runs)
             planner = Planner(declarations, survey, settings.seed)
             campaign.coverage = Coverage(planner.pairs())
-            _explore(campaign, pool, planner.draw(runs), run_s)
+            _explore(campaign, pool, planner, runs, run_s)
             shrinker = Shrinker(declarations.cast, survey)
             for place, finding in enumerate(campaign.commonest()):
                 _trace(pool, campaign.subject, finding)
@@ -133,17 +134,17 @@ def _survey(pool: Pool, subject: Subject, runs: int) -> Survey:
     return Survey(calm, [probe for probe in probes if probe])
 
 
-def _explore(campaign: Campaign, pool: Pool, plans: Sequence[Plan], run_s: float) -> None:
+def _explore(campaign: Campaign, pool: Pool, planner: Planner, runs: int, run_s: float) -> None:
     started_s = time.perf_counter()
-    chunk = max(1, min(int(_CHUNK_S / run_s), len(plans) // (4 * pool.size)))
-    trials = _try(pool, campaign.subject, plans, chunk)
+    chunk = max(1, min(int(_CHUNK_S / run_s), runs // (4 * pool.size)))
+    trials = _try(pool, campaign.subject, planner.draw(runs), chunk)
     options = {
         "leave": False,
         "unit": " runs",
         "delay": 1,
         "disable": not campaign.subject.settings.progress,
     }
-    for done, trial in enumerate(progress_bar(trials, "Stressing", len(plans), **options), 1):
+    for done, trial in enumerate(progress_bar(trials, "Stressing", runs, **options), 1):
         kinds = {kind_name(split_fault(fault)) for fault in trial.plan.faults}
         campaign.note(trial, kinds.pop() if len(kinds) == 1 else "combined")
         campaign.runs_per_s = done / (time.perf_counter() - started_s)
@@ -168,9 +169,10 @@ def _run_without_faults(subject: Subject) -> tuple[Trial, Declarations | None, f
     return trial, verdict.state.declarations, time.perf_counter() - started_s
 
 
-def _try(pool: Pool, subject: Subject, plans: Sequence[Plan], chunk: int) -> Iterator[Trial]:
-    jobs = [(subject, plans[start : start + chunk]) for start in range(0, len(plans), chunk)]
-    for trials in pool.map(try_plans, jobs):
+def _try(pool: Pool, subject: Subject, plans: Iterable[Plan], chunk: int) -> Iterator[Trial]:
+    untried = iter(plans)
+    chunks = iter(lambda: list(islice(untried, chunk)), [])
+    for trials in pool.map(try_plans, ((subject, each) for each in chunks)):
         yield from trials
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from engine.commands.stressing.survey import MOST_TOPICS, as_glob, family
 
@@ -13,7 +14,7 @@ class Coverage:
         for topic, kind in pairs:
             self.runs.setdefault(topic, {})[kind] = 0
         self._surveyed = list(self.runs)
-        self._rows: dict[str, list[str]] = {}
+        self._rows_of = lru_cache(2**14)(self._find_rows)  # Each seed may bring new topics.
 
     def add(self, struck: Iterable[tuple[str, str]]) -> None:
         """The topics and kinds of one run."""
@@ -21,13 +22,11 @@ class Coverage:
         for row, kind in sorted(cells):
             self.runs[row][kind] = self.runs[row].get(kind, 0) + 1
 
-    def _rows_of(self, topic: str) -> list[str]:
-        if topic not in self._rows:
-            rows = [row for row in self._surveyed if fnmatchcase(topic, row)]
-            if not rows:  # It is sent only under faults, or under other seeds.
-                is_full = len(self.runs) >= 3 * MOST_TOPICS
-                row = family(as_glob(topic))
-                rows = ["(other topics)" if is_full and row not in self.runs else row]
-                self.runs.setdefault(rows[0], {})
-            self._rows[topic] = rows
-        return self._rows[topic]
+    def _find_rows(self, topic: str) -> list[str]:
+        rows = [row for row in self._surveyed if fnmatchcase(topic, row)]
+        if not rows:  # It is sent only under faults, or under other seeds.
+            is_full = len(self.runs) >= 3 * MOST_TOPICS
+            row = family(as_glob(topic))
+            rows = ["(other topics)" if is_full and row not in self.runs else row]
+            self.runs.setdefault(rows[0], {})
+        return rows

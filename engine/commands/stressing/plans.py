@@ -64,7 +64,8 @@ class Planner:
         """Each topic, with each kind of fault that may strike it."""
         return [(aim.stream.topic, aim.kind) for aim, *_ in self._at_topics if aim.stream]
 
-    def draw(self, count: int) -> list[Plan]:
+    def draw(self, count: int) -> Iterator[Plan]:
+        """Each is drawn only when it is asked for."""
         aimer = self._aimer
         first = self._shuffled(self._at_topics + self._cheats)
         turns = zip_longest(self._shuffled(self._at_gaps), self._shuffled(self._at_parties))
@@ -76,7 +77,6 @@ class Planner:
         weighted = (topics, 4), (gaps, 2), (parties, 1), (self._cheats, 1)
         families = [family for family, weight in weighted if family for _ in range(weight)]
         promised = self._weighted([[a for a in stop if a.who in self._promised] for stop in tour])
-        plans = []
         for number in range(count):
             aims = [aimer.pick(tour[number])] if number < len(tour) else []
             if not aims or number >= _MOST_TOURED * count:
@@ -90,8 +90,7 @@ class Planner:
                     if len(aims) < size and aimer.happens(_CHANCE_OF_SAME_AIM):
                         aims.append(aims[-1])
             faults = self._with_one_traitor([each for aim in aims for each in aimer.faults(aim)])
-            plans.append(Plan(int(self._rng.integers(2**32)), tuple(dict.fromkeys(faults))))
-        return plans
+            yield Plan(int(self._rng.integers(2**32)), tuple(dict.fromkeys(faults)))
 
     def _stops(self, aims: Iterable[tuple[object, Aim]]) -> list[_Choices]:
         stops = defaultdict(list)

@@ -38,7 +38,8 @@ class Pool(Protocol):
     @property
     def size(self) -> int: ...
 
-    def map(self, function: Work, items: Iterable[Any]) -> Iterator[Any]: ...
+    def map(self, function: Work, items: Iterable[Any]) -> Iterator[Any]:
+        """In order. It reads `items` only a little ahead of its results."""
 
 
 class _Here:

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
+from itertools import islice
 
 import pytest
 
@@ -11,6 +12,7 @@ from engine import scenario
 from engine.backends.settings import Settings
 from engine.commands.stressing import campaign
 from engine.commands.stressing.account import account
+from engine.commands.stressing.plans import Planner
 from engine.core.fault_syntax import split_fault
 from tests.engine.casting import EXAMPLES
 
@@ -252,6 +254,20 @@ def test_only_those_declared_restart_or_tamper_and_one_tampers_at_a_time(tried):
     assert {f.who for plan in tried for f in plan if "restart" in f.keys} == {"teller-1"}
     traitors = {frozenset(f.who for f in plan if f.kind.name == "tamper") for plan in tried}
     assert traitors == {frozenset(), frozenset({"teller-0"}), frozenset({"teller-2"})}
+
+
+def test_the_longest_test_starts_at_once_and_an_interrupt_keeps_its_findings(monkeypatch):
+    draw = Planner.draw
+
+    def interrupted(planner, count):
+        yield from islice(draw(planner, count), 60)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Planner, "draw", interrupted)
+    monkeypatch.setattr(campaign, "_CHUNK_S", 0)
+    found = stressed(campaign.MAX_RUNS, watched=True)
+    assert (found["runs"], found["cut_short"]) == (60, "It was interrupted.")
+    assert [finding["status"] for finding in found["findings"]] == ["check-failed"]
 
 
 def test_very_many_topics_are_folded():
