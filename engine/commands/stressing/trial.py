@@ -34,6 +34,8 @@ from engine.util.files import input_files, require_rereadable
 from engine.util.saving import noting_unsaved
 
 _NUMBER = re.compile(r"[0-9][0-9,.]*")
+_FATE = re.compile(r" (The last such message was lost|\S+ had crashed)\.")
+"""A timeout's reason ends with these. They tell of the fault, and not of the flaw."""
 _MOST_STRUCK = 2000
 _FIRST_LIMIT_S, _LEAST_LIMIT_S, _LIMIT_FACTOR = 600, 20, 30
 LimitS = Annotated[float, Meta(ge=0.001, le=10**6)] | None
@@ -203,7 +205,8 @@ def _symptom(stop: Stop) -> str:
         return stop.failure["line"]
     if waits := stop.failure.get("waits"):
         return _NUMBER.sub("", f"{waits[0]['party']} {waits[0]['sender']} {waits[0]['topic']}")
-    return _NUMBER.sub("", re.split("[;\n]", stop.reason)[0])
+    complaint = re.split("[;\n]", _FATE.sub("", stop.reason))[0]
+    return _NUMBER.sub("", complaint).rstrip(". :")
 
 
 def _try(subject: Subject, scenario: Scenario, plan: Plan, scratch: Path) -> Trial:
