@@ -6,6 +6,7 @@ from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from engine.core.members import Others
 from engine.util.errors import suggest
 
 NOBODY = -1
@@ -166,8 +167,9 @@ class Cast:
         groups = self._roles.get(role)
         if groups is None:
             return [self.party(role)]
-        if len(groups) == 1 and (without is None or without not in groups[0].ids):
-            return groups[0].ids
+        if len(groups) == 1:
+            ids = groups[0].ids
+            return Others(ids, without) if without is not None and without in ids else ids
         ordered = sorted(groups, key=lambda group: group.indices.start)
         return [party for group in ordered for party in group.ids if party != without]
 

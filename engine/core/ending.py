@@ -131,14 +131,14 @@ def conclude(
         ending.warnings += merge_warnings(group.label, (result.warnings for result in own))
         # Unread mail suggests a mistyped topic, unless some member did wait for that topic, or a
         # fault struck its sender or its receiver.
-        awaited = set[str]().union(*(result.awaited_topics for result in own))
         suspects = (
             each
             for result in own
             for each in result.overlooked.values()
             if touched.isdisjoint((each.party, each.sender))
+            and not any(each.topic in other.awaited_topics for other in own)
         )
-        if found := min((each for each in suspects if each.topic not in awaited), default=None):
+        if found := min(suspects, default=None):
             ending.warnings.append(Caution(found.in_words(cast)))
     ending.warnings = list(dict.fromkeys(ending.warnings))
     stopped = sorted(party for result in results for party in result.stopped)

@@ -152,7 +152,7 @@ class Host:
         end_ns = end.time_ns
         left = [process for _, process in sorted(self._queue.processes.items())]
         blocked = [process for process in left if process.leader not in self._world.services]
-        stuck = [Stuck.of(process) for process in blocked[:STUCK_SHOWN]]
+        stuck = [] if end.has_failed else [Stuck.of(each) for each in blocked[:STUCK_SHOWN]]
         history = self._runner.wait_history
         open_waits = history.open_at(end_ns, left) if end.has_failed else {}
         with collecting(self._warnings.add):

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from engine.core.requests import Channel, Choice, Letter, Selector
 
 _MOST_INDEXES = 8
+_FEW_CHANNELS = 16
+"""So many are looked up one by one. An index would first go through all the mail."""
 _Index = list[tuple[int, int, int, Channel]]
 """A heap of channels, by their first letter's arrival, sender and number. Some may be outdated."""
 
@@ -39,8 +41,10 @@ class Mailbox:
             del self._rest[channel]
         self._index(channel, letter)
 
-    def earliest(self, selector: Selector) -> Choice | None:
+    def earliest(self, receiver: int, selector: Selector) -> Choice | None:
         """Of letters that arrive together, that of the sender cast first, and then as sent."""
+        if len(selector.senders) * len(selector.topics) <= _FEW_CHANNELS:
+            return self._earliest_of_few(receiver, selector)
         index = self._index_for(selector)
         while index:
             arrival_ns, sender, number, channel = index[0]
@@ -49,6 +53,14 @@ class Mailbox:
                 return channel, letter
             heapq.heappop(index)
         return None
+
+    def senders(self, topic: str, before_ns: int) -> set[int]:
+        """Those with a letter on the topic that arrives before then."""
+        return {
+            channel[1]
+            for channel, letter in self.heads.items()
+            if channel[2] == topic and letter[0] < before_ns
+        }
 
     def remove_before(self, time_ns: int) -> list[Choice]:
         """Take out all that arrives before then."""
@@ -64,6 +76,19 @@ class Mailbox:
         for channel, letters in self._rest.items():
             for letter in letters:
                 yield channel, letter
+
+    def _earliest_of_few(self, receiver: int, selector: Selector) -> Choice | None:
+        found = [
+            (letter[0], sender, letter[1], channel)
+            for sender in selector.senders
+            for topic in selector.topics
+            if sender != selector.without
+            and (letter := self.heads.get(channel := (receiver, sender, topic)))
+        ]
+        if not found:
+            return None
+        *_, channel = min(found)
+        return channel, self.heads[channel]
 
     def _index_for(self, selector: Selector) -> _Index:
         for known, index in self._indexes:

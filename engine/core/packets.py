@@ -12,7 +12,7 @@ from engine.core.requests import Channel, Mail
 from engine.core.state import Progress
 from engine.core.stuck import OpenWait, Stuck
 from engine.core.trace import Event
-from engine.core.unread import Overlooked
+from engine.core.unread import AwaitedTopics, Overlooked, Unread
 from engine.util.cautions import Caution
 
 Message = tuple[int | None, int, int, int, str, int | None, bytes]
@@ -118,10 +118,10 @@ class HostResult:
     unmatched: set[str]
     """The faults whose topic none of its messages matched."""
     phases: dict[str, Account]
-    unread: Counter[str]
+    unread: Unread
     overlooked: dict[str, Overlooked]
     """By the topic that was not read."""
-    awaited_topics: set[str]
+    awaited_topics: AwaitedTopics
     warnings: list[Caution]
     charges: dict[int, bytes]
     observed: dict[int, Observed]

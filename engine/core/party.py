@@ -12,11 +12,14 @@ from engine.core.clock import NS_PER_S, signed_ns, to_ns
 from engine.core.clocked import Clocked, Context, check_topic
 from engine.core.codec import decode, encode_message
 from engine.core.disk import Disk
-from engine.core.requests import Letter, Pause, Receive, Select, Selector, Send
+from engine.core.members import Unheard, in_order
+from engine.core.requests import Letter, Pause, Receive, Select, Selector, Send, Survey
 from engine.core.state import PartyState, Progress
 from engine.util.errors import Timeout
 
 _MOST_SELECTORS = 8
+_MOST_SILENT = 32
+"""After so many senders in a row with nothing, `inbox` asks who has sent anything at all."""
 T = TypeVar("T")
 Who = str | Iterable[str]
 """A party, a role, or a list of them."""
@@ -215,9 +218,16 @@ class Party(Clocked):
         check_topic(topic)
         self._state.charge()
         now_ns = self._state.now_ns
-        for sender in self._cast.resolve_all(who, without=self._id):
+        senders = self._cast.resolve_all(who, without=self._id)
+        # Going from sender to sender lets it read while others still send, which bounds memory.
+        to_ask, silent = iter(senders), 0
+        while (sender := next(to_ask, None)) is not None:
+            silent += 1
             while letter := await Receive((self._id, sender, topic), now_ns, is_poll=True):
+                silent = 0
                 yield self._cast.name(sender), decode(bytes(letter[2]))
+            if silent == _MOST_SILENT:
+                to_ask = iter(in_order(senders, await Survey(topic, now_ns)))
 
     async def _gather_first(
         self, senders: Sequence[int], topic: str, deadline_ns: int | None, count: int, as_type: Any
@@ -226,17 +236,16 @@ class Party(Clocked):
             raise ValueError(
                 f"Of {len(senders):,} senders, the first {count:,} can never be heard."
             )
-        silent, heard = set(senders), dict[int, Any]()
-        selector = Selector(silent, (topic,))
+        heard: dict[int, Any] = {}
+        selector = Selector(Unheard(senders, heard), (topic,))
         while len(heard) < count:
             choice = await Select(selector, deadline_ns)
             self._end_wait(choice[1] if choice else None, deadline_ns)
             if choice is None:
                 break
             (_, sender, _), letter = choice
-            silent.remove(sender)
             heard[sender] = decode(bytes(letter[2]), as_type)
-        return {self._cast.name(sender): heard[sender] for sender in senders if sender in heard}
+        return {self._cast.name(sender): heard[sender] for sender in in_order(senders, heard)}
 
     def _selector(self, who: Who, topics: str | Iterable[str]) -> Selector:
         """The last few are kept, since a server asks for the same again and again."""

@@ -6,7 +6,6 @@ itself if the channel's next message is late, or if the sender has ended. Otherw
 waits until the scheduler has moved the *horizon* there, the moment before which all is known.
 """
 
-from collections import Counter
 from collections.abc import Iterable
 
 from engine.core.agenda import Agenda
@@ -21,7 +20,7 @@ from engine.core.requests import Channel, Choice, Letter, Receive, Select, Selec
 from engine.core.run_queue import RunQueue
 from engine.core.spool import IN_MEMORY_BYTES, Spool
 from engine.core.trace import Event
-from engine.core.unread import Overlooked, overlooked
+from engine.core.unread import AwaitedTopics, Overlooked, Unread, overlooked
 from engine.core.world import World
 
 _TOPICS_NAMED = 4
@@ -42,9 +41,9 @@ class Receiving:
         self.waits = Agenda(NOTHING)
         """By leader, those that only the scheduler can end."""
         self.downlinks = Downlinks(world, self._put, trace)
-        self.unread: Counter[str] = Counter()
+        self.unread = Unread()
         self.overlooked: dict[str, Overlooked] = {}
-        self.awaited_topics: set[str] = set()
+        self.awaited_topics = AwaitedTopics()
         self.observed = {party: Observed({}, [], []) for party in assignment.watched}
         self._watched = assignment.watched
         self._has_downlink = world.network.has_downlink_queue
@@ -105,7 +104,7 @@ class Receiving:
         return None
 
     def answer_select(self, process: Process, request: Select) -> Answer | None:
-        choice = process.mailbox.earliest(request.selector)
+        choice = process.mailbox.earliest(process.leader, request.selector)
         end_ns = NEVER if request.deadline_ns is None else request.deadline_ns
         if choice and choice[1][0] < end_ns:
             end_ns = choice[1][0]
@@ -212,13 +211,14 @@ class Receiving:
         else:
             _, key, topic = request.channel
             selector = Selector((key,), (topic,))
-        self.awaited_topics.update(selector.topics)
+        for topic in selector.topics:
+            self.awaited_topics.add(topic)
         earlier, last_ns = timeouts.get(key, (selector, 0))
         topics = tuple(dict.fromkeys(earlier.topics + selector.topics))[:_TOPICS_NAMED]
         timeouts[key] = selector._replace(topics=topics), max(last_ns, request.deadline_ns or 0)
 
     def _discard(self, channel: Channel, letter: Letter) -> None:
-        self.unread[channel[2]] += 1
+        self.unread.add(channel[2])
         self._release(channel, letter)
 
     def _release(self, channel: Channel, letter: Letter) -> None:

@@ -80,4 +80,15 @@ class Select:
         return (yield self)
 
 
-Request = Send | Pause | Receive | Select
+@dataclass(slots=True)
+class Survey:
+    """Who has sent something on that topic that arrived before the deadline, and is unread."""
+
+    topic: str
+    deadline_ns: int
+
+    def __await__(self) -> Generator[Self, set[int], set[int]]:
+        return (yield self)
+
+
+Request = Send | Pause | Receive | Select | Survey

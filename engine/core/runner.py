@@ -7,7 +7,7 @@ from engine.core.exits import Exits
 from engine.core.outbox import Outbox
 from engine.core.process import Process
 from engine.core.receiving import Receiving
-from engine.core.requests import Pause, Receive, Request, Select, Send
+from engine.core.requests import Pause, Receive, Request, Select, Send, Survey
 from engine.core.sending import Sending
 from engine.core.striking import Striking
 from engine.core.stuck import WaitHistory
@@ -16,7 +16,7 @@ from engine.core.world import World
 
 _BLOCKED = object()
 """In place of a reply, when the process has to wait or has been stopped."""
-_REQUESTS = frozenset({Send, Receive, Select, Pause})
+_REQUESTS = frozenset({Send, Receive, Select, Survey, Pause})
 
 
 class Runner:
@@ -64,6 +64,8 @@ class Runner:
                     return False
             elif isinstance(request, (Receive, Select)):
                 reply = self._serve_wait(process, request)
+            elif isinstance(request, Survey):
+                reply = self._serve_survey(process, request)
             elif request is not None:
                 reply = self._serve_action(process, request)
             if reply is _BLOCKED:
@@ -144,6 +146,14 @@ class Runner:
             return letter
         self._wire.record_wait(channel, request.deadline_ns, letter)
         return choice
+
+    def _serve_survey(self, process: Process, request: Survey) -> object:
+        """The reply to it, or `_BLOCKED`."""
+        process.is_due, now_ns = False, process.state.now_ns
+        if now_ns > self._receiving.horizon_ns:
+            self._receiving.wait_until(process, now_ns)
+            return _BLOCKED
+        return process.mailbox.senders(request.topic, request.deadline_ns)
 
     def _reach(self, process: Process, time_ns: int) -> bool:
         """Whether the process may act at that moment. If not, it is made to wait or is stopped."""

@@ -7,15 +7,49 @@ from typing import NamedTuple, TypedDict
 from engine.core.cast import Cast
 from engine.core.process import Process
 from engine.core.requests import Channel, Letter
+from engine.util.text import without_numbers
 
 _MOST_TOPICS = 500
 """For one party or crowd."""
+_MOST_AWAITED = 10_000
 
 
 class UnreadRow(TypedDict):
     to: str
     topic: str
     messages: int
+
+
+class Unread:
+    """Counts by topic. With the round in the topic there is no end to those, so only the first in
+    the alphabet are kept apart. They are the same in whatever order the mail comes."""
+
+    def __init__(self) -> None:
+        self.by_topic: Counter[str] = Counter()
+        self.others = 0
+
+    def add(self, topic: str) -> None:
+        self.by_topic[topic] += 1
+        if len(self.by_topic) > 2 * _MOST_TOPICS:
+            self.trim()
+
+    def trim(self) -> None:
+        for topic in sorted(self.by_topic)[_MOST_TOPICS:]:
+            self.others += self.by_topic.pop(topic)
+
+
+class AwaitedTopics:
+    """Once there are many, topics that differ only in a number count as one."""
+
+    def __init__(self) -> None:
+        self._topics: set[str] = set()
+
+    def add(self, topic: str) -> None:
+        if topic not in self._topics:
+            self._topics.add(topic if len(self._topics) < _MOST_AWAITED else without_numbers(topic))
+
+    def __contains__(self, topic: str) -> bool:
+        return topic in self._topics or without_numbers(topic) in self._topics
 
 
 class Overlooked(NamedTuple):
@@ -48,8 +82,13 @@ def overlooked(process: Process, channel: Channel, letter: Letter) -> Overlooked
     return None
 
 
-def merge_unread(to: str, by_host: Iterable[Counter[str]]) -> list[UnreadRow]:
-    counts = sorted(sum(by_host, Counter[str]()).items())
-    if others := sum(count for _, count in counts[_MOST_TOPICS:]):
-        counts[_MOST_TOPICS:] = [("(other topics)", others)]
+def merge_unread(to: str, by_host: Iterable[Unread]) -> list[UnreadRow]:
+    total = Unread()
+    for unread in by_host:
+        total.by_topic += unread.by_topic
+        total.others += unread.others
+    total.trim()
+    counts = sorted(total.by_topic.items())
+    if total.others:
+        counts.append(("(other topics)", total.others))
     return [UnreadRow(to=to, topic=topic, messages=count) for topic, count in counts]

@@ -15,12 +15,11 @@ from engine.core.clock import NEVER, NS_PER_S
 from engine.core.clocked import Context
 from engine.core.codec import decode
 from engine.core.cpu import Charges, CpuMeter
-from engine.core.mailbox import Mailbox
 from engine.core.packets import Observed
 from engine.core.party import Party, Received
 from engine.core.phases import PhaseBook
 from engine.core.process import Process
-from engine.core.requests import Channel, Choice, Letter, Receive, Select, Send
+from engine.core.requests import Channel, Choice, Letter, Receive, Select, Send, Survey
 from engine.core.state import PartyState
 from engine.util.errors import Timeout
 
@@ -93,15 +92,17 @@ class View:
         last_ns: int,
     ) -> object:
         """Until it returns, has sent that many messages, or would pass that moment."""
-        reply: Choice | Letter | None = None
+        reply: Choice | Letter | set[int] | None = None
         try:
             while sends_left:
                 request, reply = coroutine.send(reply), None
                 end_ns = process.state.now_ns
                 if isinstance(request, Send):
                     sends_left -= 1
+                elif isinstance(request, Survey):
+                    reply = process.mailbox.senders(request.topic, request.deadline_ns)
                 elif isinstance(request, Receive | Select):
-                    if choice := _answer(request, process.mailbox, choices):
+                    if choice := _answer(request, process, choices):
                         reply = choice if isinstance(request, Select) else choice[1]
                     elif request.deadline_ns is not None:
                         end_ns = max(end_ns, request.deadline_ns)
@@ -145,12 +146,13 @@ class View:
         return f' from {self._cast.name(request.channel[1])} on "{request.channel[2]}"'
 
 
-def _answer(request: Receive | Select, mailbox: Mailbox, choices: deque[Channel]) -> Choice | None:
+def _answer(request: Receive | Select, process: Process, choices: deque[Channel]) -> Choice | None:
+    mailbox = process.mailbox
     if isinstance(request, Receive):
         letter = mailbox.heads.get(request.channel)
         choice = None if letter is None else (request.channel, letter)
     else:
-        choice = mailbox.earliest(request.selector)
+        choice = mailbox.earliest(process.leader, request.selector)
     if choice is None or (request.deadline_ns is not None and choice[1][0] >= request.deadline_ns):
         return None
     if isinstance(request, Select) and choices and request.selector.matches(choices[0]):

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from engine import Cohort, wire_size
 from parties.aggregation.envelope import ID_SIZE
 from parties.aggregation.task import Task
+from parties.arrays import Floats
 from parties.crypto.field import Bytes, Integers, Mask
 
 DEVICE_CHEATS = ("bad-proof", "replay")
@@ -50,14 +52,16 @@ async def submit(
     is_forged: Mask | bool = False,
     devices: Integers | None = None,
     batch: int = 0,
+    at_s: ArrayLike | None = None,
 ) -> Sent:
     """Seal and send a row of `task.vdaf.encode(…)` from each of `devices` (default: all).
 
-    `is_forged` marks the rows that a cheat has made invalid, which must never count.
+    `is_forged` marks the rows that a cheat has made invalid, which must never count. With `at_s`,
+    each row leaves at its own time.
     """
     devices = np.arange(me.size) if devices is None else devices
     ids, sealed = seal_reports(me, task, encoded, devices, batch)
-    await send_reports(me, task, sealed, devices, batch)
+    await send_reports(me, task, sealed, devices, batch, at_s)
     is_forged = is_forged | me.cheats("bad-proof")[devices]
     senders, size = me.index + devices, wire_size(bytes(task.envelope.size))
     return Sent(ids, senders.copy(), is_forged, size, senders, batch)
@@ -82,13 +86,21 @@ def seal_reports(
 
 
 async def send_reports(
-    me: Cohort, task: Task, sealed: Sequence[bytes], devices: Integers, batch: int = 0
+    me: Cohort,
+    task: Task,
+    sealed: Sequence[bytes],
+    devices: Integers,
+    batch: int = 0,
+    at_s: ArrayLike | None = None,
 ) -> None:
     """A device that cheats with `replay` sends its report twice."""
     rows = twice_where(me.cheats("replay")[devices])
     copies = [sealed[row] for row in rows.tolist()]
+    if at_s is not None and np.shape(at_s) != (len(sealed),):
+        raise ValueError(f"at_s needs one time for each of the {len(sealed):,} reports.")
+    times_s = None if at_s is None else np.asarray(at_s, float)[rows]
     with me.phase(task.phase_name("report", batch)):
-        await upload(me, task, report_topic(batch), copies, devices[rows])
+        await upload(me, task, report_topic(batch), copies, devices[rows], times_s)
 
 
 def twice_where(is_replayed: Mask) -> Integers:
@@ -97,14 +109,20 @@ def twice_where(is_replayed: Mask) -> Integers:
 
 
 async def upload(
-    me: Cohort, task: Task, topic: str, rows: Sequence[bytes], devices: Integers
+    me: Cohort,
+    task: Task,
+    topic: str,
+    rows: Sequence[bytes],
+    devices: Integers,
+    at_s: Floats | None = None,
 ) -> None:
     """Each device always reaches the same shard of the collector, which can cap its reports."""
     shards = (me.index + devices) % task.shards
     for shard in np.unique(shards).tolist():
         own = np.flatnonzero(shards == shard)
         receiver = task.worker(task.collector, shard)
-        await me.send(receiver, topic, [rows[row] for row in own.tolist()], devices[own])
+        times_s = None if at_s is None else at_s[own].tolist()
+        await me.send(receiver, topic, [rows[row] for row in own.tolist()], devices[own], times_s)
 
 
 def report_topic(batch: int) -> str:
