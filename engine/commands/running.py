@@ -15,6 +15,7 @@ from engine.authoring.definition import Scenario
 from engine.authoring.evaluation import Evaluation, evaluate
 from engine.authoring.user_modules import source_file, user_modules
 from engine.backends.playing import joined
+from engine.backends.ray.nodes import admit_new_nodes
 from engine.backends.settings import Settings
 from engine.records.charges import write_charges
 from engine.records.folder import RunFolder
@@ -72,6 +73,7 @@ def run_and_record(
                 retried.append(f"{stop.reason} Playing again from the seed.")
                 print_warning(retried[-1])
                 folder.restart()
+                admit_new_nodes()
 
         with uninterrupted():
             out_dir()

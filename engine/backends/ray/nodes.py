@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from engine.core.scheduler import HostLost
+from engine.util.cautions import print_warning
 from engine.util.errors import BadInput
 from engine.util.source_files import OUR_PACKAGES
 
@@ -105,12 +106,12 @@ def placed_on(node_id: str) -> dict[str, Any]:
 
 class Nodes:
     def __init__(self, members: Sequence[Node]) -> None:
-        self._members = members
+        self.members = list(members)
         self._next_look_s = 0.0
 
     @property
     def living(self) -> list[Node]:
-        return [node for node in self._members if not node.is_lost]
+        return [node for node in self.members if not node.is_lost]
 
     @property
     def slots(self) -> list[Node]:
@@ -166,7 +167,7 @@ class Nodes:
         """The nodes that do not answer. It takes seconds, so ask only once something has failed."""
         time.sleep(_LAST_WORDS_S)
         self._roll_call()
-        return [node for node in self._members if node.is_lost]
+        return [node for node in self.members if node.is_lost]
 
     def _roll_call(self) -> None:
         import ray
@@ -250,44 +251,63 @@ def working_nodes() -> Iterator[Nodes]:
     if _in_use:
         yield _in_use[0]
         return
+    members = _start_agents(known=())
+    try:
+        if misfits := _open(members):
+            raise BadInput(next(iter(misfits.values())))
+        _dismiss([node for node in members if node.is_lost])
+        if not (members := [node for node in members if not node.is_lost]):
+            raise BadInput("No node of the Ray cluster offers a CPU and answers.")
+        _in_use.append(Nodes(members))
+        yield _in_use[0]
+    finally:
+        _dismiss(_in_use.pop().members if _in_use else members)
+
+
+def admit_new_nodes() -> None:
+    """Between plays, add to the working nodes, if there are any, those that have joined since."""
+    for nodes in _in_use:
+        new = _start_agents(known={node.id for node in nodes.members})
+        fit: list[Node] = []
+        try:
+            misfits = _open(new)
+            for why in misfits.values():  # A refusal would cost a run that the others can finish.
+                print_warning(f"{why} The run goes on without that node.")
+            fit = [node for node in new if not node.is_lost and node not in misfits]
+            nodes.members += fit
+        finally:
+            _dismiss([node for node in new if node not in fit])
+
+
+def _start_agents(known: Collection[str]) -> list[Node]:
+    """On each node that offers a CPU, but for those with these IDs."""
     import ray
 
-    agent = _agent_class()
-    actor = ray.remote(agent)
+    actor = ray.remote(_agent_class())
     members = []
     for about in sorted(ray.nodes(), key=lambda about: about["NodeID"]):  # type: ignore[no-untyped-call]
-        if about["Alive"] and (cpus := int(about["Resources"].get("CPU", 0))):
+        is_new = about["Alive"] and about["NodeID"] not in known
+        if is_new and (cpus := int(about["Resources"].get("CPU", 0))):
             address = about["NodeManagerAddress"]
             # Reserve a little of the node, or an autoscaler would take it for idle and remove it.
             claim = {name: 0.001 for name in about["Resources"] if name == f"node:{address}"}
             handle = actor.options(**placed_on(about["NodeID"]), resources=claim).remote()
             members.append(Node(about["NodeID"], address, cpus, handle))
-    try:
-        _open(members, agent.installation())
-        if not (alive := [node for node in members if not node.is_lost]):
-            raise BadInput("No node of the Ray cluster offers a CPU and answers.")
-        _in_use.append(Nodes(alive))
-        yield _in_use[0]
-    finally:
-        _in_use.clear()
-        closing = [node.agent.close.remote() for node in members if not node.is_lost]
-        if closing:
-            ray.wait(closing, num_returns=len(closing), timeout=_ROLL_CALL_S)
-        for node in members:
-            with suppress(Exception):
-                ray.kill(node.agent)
+    return members
 
 
-def _open(members: Sequence[Node], ours: tuple[str, str] | None) -> None:
+def _open(members: Sequence[Node]) -> dict[Node, str]:
+    """Marks those that do not answer as lost. Returns those that lack our partysim, with why."""
     import ray
 
+    ours = _agent_class().installation()
     calls = [node.agent.open.remote() for node in members]
     if calls:
         ray.wait(calls, num_returns=len(calls), timeout=_START_S)
+    misfits = {}
     for node, call in zip(members, calls, strict=True):
         # Ray lists a node for a while after its death. The run has no need of it.
         node.is_lost = not _has_succeeded(call)
-    for node, call in zip(members, calls, strict=True):
         if node.is_lost:
             continue
         theirs, node.folder = ray.get(call)
@@ -299,7 +319,18 @@ def _open(members: Sequence[Node], ours: tuple[str, str] | None) -> None:
             problem = f"has partysim {theirs[0]} too, but with other source files than this machine"
         else:
             continue
-        raise BadInput(
+        misfits[node] = (
             f"The cluster's {node} {problem}. Install the same version on every node, "
             "in the Python that runs Ray there."
         )
+    return misfits
+
+
+def _dismiss(members: Sequence[Node]) -> None:
+    import ray
+
+    if closing := [node.agent.close.remote() for node in members if not node.is_lost]:
+        ray.wait(closing, num_returns=len(closing), timeout=_ROLL_CALL_S)
+    for node in members:
+        with suppress(Exception):
+            ray.kill(node.agent)
