@@ -12,7 +12,8 @@ from engine.authoring.script_state import Picture, ScriptState
 from engine.authoring.topology import Numbers
 from engine.authoring.watching import views_of, watched_parties
 from engine.backends.playing import default_workers, play
-from engine.backends.ray.cluster import cluster
+from engine.backends.ray import memory
+from engine.backends.ray.cluster import cluster, is_spread
 from engine.backends.settings import Settings
 from engine.core import randomness
 from engine.core.adversary import Program
@@ -72,6 +73,17 @@ class Script:
         """From the scenario's own cryptographic stream, for keys that are set up beforehand."""
         self._key_draws += 1
         return randomness.stream_bytes(self._key, b"keys", self._key_draws, n)
+
+    def require_memory(self, size_bytes: float, advice: str, driver_bytes: float = 0) -> None:
+        """Refuse a run that needs more memory than this machine has. Call it before making data.
+
+        On a cluster only `driver_bytes` count: the part that the scenario itself holds.
+        """
+        if self._settings.backend == "ray" and is_spread(self._settings.address):
+            holder, size_bytes = "Besides its parties, this run", driver_bytes
+        else:
+            holder = "This run"
+        memory.require_bytes(size_bytes, holder, advice, warns=not self.is_stressed)
 
     def party(self, name: str, program: Program, /, **inputs: object) -> None:
         """Cast one party, which runs `program(me, **inputs)` in an actor of its own."""

@@ -30,7 +30,7 @@ from scenarios.attribution.audit import audit_reports
 from scenarios.attribution.names import LogOptions
 from scenarios.attribution.pictures import add_pictures
 from scenarios.attribution.tables import read_log
-from scenarios.attribution.traffic import generate_log
+from scenarios.attribution.traffic import expected_counts, generate_log
 from scenarios.attribution.verdict import conclude
 from scenarios.common.helper_noise import warn_of_false_epsilon
 from scenarios.common.options import Cohort, MinBatch, refuse_given, require_range
@@ -114,13 +114,17 @@ def attribution(
         tables.refuse("needs --data")
         count = (devices or 1) * (impressions or 1)
         require_range("--devices × --impressions", count, 1, MAX_EVENTS)
-        log = generate_log(devices or 2000, buckets, impressions, script.rng)
+        devices = devices or 2000
+        _require_memory(script, *expected_counts(devices, impressions), "Lower --devices.")
+        log = generate_log(devices, buckets, impressions, script.rng)
     else:
         refuse_given(
             "is for generated traffic, not --data", devices=devices, impressions=impressions
         )
         [table] = tables.read(data, named=spelling.needed())
         log = read_log(table, buckets, spelling)
+        is_conversion = log.events.rows["bucket"] == CONVERSION
+        _require_memory(script, len(is_conversion), int(is_conversion.sum()), "Use a shorter log.")
     events = log.events
     _require_playable(events)
     first_s, duration_s = _days_of_reports(events)
@@ -181,6 +185,10 @@ def _read_credit(credit: str) -> tuple[float, ...]:
     if not 0 < len(weights) <= MAX_TOUCHES or not all(1e-9 <= each <= 1e9 for each in weights):
         raise BadInput(f"--credit {credit}: give up to {MAX_TOUCHES} weights above 0, as in 2,1,1.")
     return weights
+
+
+def _require_memory(script: Script, events: float, conversions: float, advice: str) -> None:
+    script.require_memory(70 * events + 1000 * conversions, advice, driver_bytes=70 * events)
 
 
 def _require_playable(events: Events) -> None:

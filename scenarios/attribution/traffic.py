@@ -11,6 +11,7 @@ from scenarios.common.account import Account
 _ADVERTISERS = ("books.example", "shoes.example", "travel.example")
 _PUBLISHERS = ("news.example", "recipes.example", "sport.example", "video.example")
 _DAYS = 28
+_BUSY_SHARE, _BUSY_ACTIVITY, _ADS_PER_SALE = 0.01, 20, 8
 
 
 class Remark(NamedTuple):
@@ -28,6 +29,14 @@ class Log(NamedTuple):
     """Of a user's log, by cause."""
 
 
+def expected_counts(devices: int, impressions: int | None) -> tuple[float, float]:
+    """Of all the events that `generate_log` makes, and of the conversions among them."""
+    if impressions is not None:
+        return devices * (impressions + 1), devices
+    conversions = devices * (1 + _BUSY_SHARE * (_BUSY_ACTIVITY - 1))
+    return conversions * (_ADS_PER_SALE + 1), conversions
+
+
 def generate_log(
     devices: int, buckets: int, impressions: int | None, rng: np.random.Generator
 ) -> Log:
@@ -36,8 +45,8 @@ def generate_log(
     With `impressions`, each device has just so many of one advertiser's, and then converts there.
     """
     if impressions is None:
-        activity = np.where(rng.random(devices) < 0.01, 20, 1)
-        shown, bought = rng.poisson(8 * activity), rng.poisson(activity)
+        activity = np.where(rng.random(devices) < _BUSY_SHARE, _BUSY_ACTIVITY, 1)
+        shown, bought = rng.poisson(_ADS_PER_SALE * activity), rng.poisson(activity)
     else:
         shown, bought = np.full(devices, impressions), np.ones(devices, int)
     owners = np.hstack([np.repeat(np.arange(devices, dtype=np.int32), n) for n in (shown, bought)])

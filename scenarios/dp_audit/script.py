@@ -55,6 +55,7 @@ def dp_audit(
         game: What to test: the noise, the cap on impressions, replay, or an X out of range.
         centre: As in pam. Without a nonce, the centre and the bound are those of random X.
     """
+    script.require_memory(6000 * trials, "Lower --trials.")
     rules, sharing = GAMES[game], VARIANTS[variant].sharing
     usual_x = script.rng.integers(2**bits, size=(100, features)) if centre else None
     task, keys = make_task(

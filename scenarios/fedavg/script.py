@@ -135,7 +135,11 @@ def fedavg(
     held_out = protected.split.is_held_out if protected else draw(len(examples.y), classes=by_class)
     train, test = examples.select(~held_out), examples.select(held_out)
     require_range("--devices", devices, 1, MAX_EXAMPLE_CELLS // shape[1])
-    x, y = train.deal(devices or len(train.y), script.rng)
+    devices = devices or len(train.y)
+    dealt_bytes = 8 * max(devices, len(train.y)) * shape[1]
+    advice = "Lower --devices, or use fewer rows or --features." if data else "Lower --devices."
+    script.require_memory(dealt_bytes + 150 * devices, advice, driver_bytes=dealt_bytes)
+    x, y = train.deal(devices, script.rng)
 
     keys = make_keys(script)
     task = Task(

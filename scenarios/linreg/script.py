@@ -94,6 +94,7 @@ def linreg(
         tables.refuse("needs --data")
         devices, features = devices or 2000, features or 2
         require_range("--devices × --features", devices * features, 1, MAX_ROW_CELLS)
+        _require_memory(script, devices, features, "Lower --devices or --features.")
         rows = generate_rows(devices, features, script.rng)
     else:
         refuse_given("is for generated rows, not --data", devices=devices)
@@ -104,6 +105,7 @@ def linreg(
         else:
             protected = Protected(tables.read_protected(data, label, draw)[0])
             rows = read_protected_rows(protected, label, features, script.rng)
+        _require_memory(script, len(rows.values), len(rows.names), "Use fewer rows or --features.")
     held_out = protected.split.is_held_out if protected else draw(len(rows.values))
     names, train, test = rows.names, rows.values[~held_out], rows.values[held_out]
 
@@ -156,3 +158,8 @@ def linreg(
         "sigma": task.sigma,
         **rows.account.result,
     }
+
+
+def _require_memory(script: Script, rows: int, features: int, advice: str) -> None:
+    rows_bytes = rows * (100 + 20 * features)
+    script.require_memory(rows_bytes + 150 * rows, advice, driver_bytes=rows_bytes)

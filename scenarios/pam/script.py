@@ -105,6 +105,8 @@ def pam(
         if (training.device is None) != (reports.max_impressions is None):
             raise BadInput("With --data, --device and --max-impressions go together.")
         traffic = read_traffic(tables, data, label, positive, training, reports.bits)
+        rows, features = traffic.x.shape
+        _require_memory(script, traffic.device_count, rows, features, "Use fewer rows.")
     held_out = traffic.hold_out(reports.test_fraction, script.rng)
     warn_of_giveaways(traffic.columns, traffic.y, held_out if privacy.epsilon < math.inf else None)
     train, test = traffic.select(~held_out), traffic.select(held_out)
@@ -173,7 +175,14 @@ def _generate(
         # Such a report has a field element for each bit of X. Not all of the devices will report.
         least_bytes = reports_each * features * reports.bits * FIELD128.encoded_size
         cohort_size(reports.cohort, devices // 2, least_bytes, "--cohort")
+    advice = "Lower --devices, --impressions or --features."
+    _require_memory(script, devices, devices * impressions, features, advice)
     return generate_traffic(devices, impressions, features, reports.bits, script.rng)
+
+
+def _require_memory(script: Script, devices: int, rows: int, features: int, advice: str) -> None:
+    traffic_bytes = rows * (80 + 3 * features)
+    script.require_memory(traffic_bytes + 400 * devices, advice, driver_bytes=traffic_bytes)
 
 
 def _guarantee(task: Task, is_per_device: bool) -> str:

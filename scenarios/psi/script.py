@@ -63,12 +63,15 @@ def psi(
         keyed, account = keys.read(tables.read(*owner, named=[keys.id, keys.else_id]))
         keyed = [own.one_row_each("refuse") if len(own.keys) > 1 else _as_set(own) for own in keyed]
         passes: list[Keys] = [own.passes for own in keyed]
+        linking.require_room(script, [len(own[0]) for own in passes])
     else:
         keys.refuse("needs --owner")
         tables.refuse("needs --owner")
         require_range("--ids", ids, 1, min(MAX_IDS, MAX_IDS_IN_ALL // (owners or 3)))
+        owners, ids = owners or 3, ids or 10_000
+        linking.require_room(script, [ids] * owners)
         keyed, account = [], Account()
-        passes = [[own] for own in _generate(owners or 3, ids or 10_000, script.rng)]
+        passes = [[own] for own in _generate(owners, ids, script.rng)]
 
     names = [f"owner-{number}" for number in range(len(passes))]
     truth = TrueLinks(dict(zip(names, passes, strict=True)))

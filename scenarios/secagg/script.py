@@ -75,6 +75,11 @@ def secagg(
         vectors, columns = read_vectors(data, tables)
     bounds = Bounds(len(vectors), graph.max_corrupt, graph.max_dropouts)
     neighbours, threshold = parameters.choose(bounds, graph.neighbours, graph.threshold)
+    script.require_memory(
+        4 * vectors.size + 400 * len(vectors) * neighbours,
+        "Use fewer devices, shorter vectors or fewer --neighbours.",
+        driver_bytes=2 * vectors.nbytes,
+    )
     waits_s = fitting_waits_s(len(vectors), vectors.shape[1], neighbours)
     task = Task(
         devices=len(vectors),

@@ -14,6 +14,7 @@ from scenarios.vertical.options import OwnerOptions
 
 
 def connect(script: Script, owners: OwnerOptions, links: TrueLinks) -> Linkage:
+    owners.require_room(script, [len(own[0]) for own in links.keys.values()])
     linkage = owners.agree({name: own[0] for name, own in links.keys.items()})
     script.servers("owner", "scientist")
     script.secure("owner", "owner")

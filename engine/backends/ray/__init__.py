@@ -3,7 +3,7 @@
 `cluster` starts a private cluster that keeps to this machine, or joins the user's once `probe` has
 found it usable. `backend` makes each host an actor, and the actors send packets straight to each
 other. `actors` starts and calls a group of them, and says who was lost if one dies.
-`memory` says beforehand if they cannot fit, and `printing` relays what their parties print.
+`memory` says beforehand if they or a run's data cannot fit. `printing` relays what parties print.
 
 The nodes of a joined cluster share no files with the driver. `user_code` and `shipment` decide
 which files each host needs, `mirror` lays them out on its node as they lie on the driver, and
