@@ -77,12 +77,14 @@ class Script:
     def require_memory(self, size_bytes: float, advice: str, driver_bytes: float = 0) -> None:
         """Refuse a run that needs more memory than this machine has. Call it before making data.
 
-        On a cluster only `driver_bytes` count: the part that the scenario itself holds.
+        `driver_bytes` are the part that the scenario itself holds. Ray copies them on their way to
+        the parties, and on a cluster they alone are on this machine.
         """
+        holder = "This run"
         if self._settings.backend == "ray" and is_spread(self._settings.address):
             holder, size_bytes = "Besides its parties, this run", driver_bytes
-        else:
-            holder = "This run"
+        elif self._settings.backend == "ray":
+            size_bytes += driver_bytes
         memory.require_bytes(size_bytes, holder, advice, warns=not self.is_stressed)
 
     def party(self, name: str, program: Program, /, **inputs: object) -> None:

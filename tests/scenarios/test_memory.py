@@ -51,6 +51,13 @@ def test_a_tight_fit_is_warned_of_and_leaves_no_trace_in_the_record(run, capsys)
         run(hungry, gb=2.1)
 
 
+def test_ten_million_browsers_on_ray_do_not_fit_in_25_gb(run, monkeypatch):
+    monkeypatch.setattr(memory, "measure", lambda: memory.Memory(25 * 10**9, 24 * 10**9))
+    monkeypatch.setattr("scenarios.attribution.script.generate_log", None)
+    with pytest.raises(BadInput, match=r"needs about 26\.9 GB"):
+        run("attribution", devices=10**7, backend="ray")
+
+
 def test_on_a_cluster_only_the_drivers_part_counts(run, monkeypatch):
     monkeypatch.setattr("engine.commands.running.joined", lambda _: nullcontext())
     cluster = {"backend": "ray", "address": "127.0.0.1:1", "gb": 100.0}
