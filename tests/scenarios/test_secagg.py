@@ -112,7 +112,7 @@ def test_the_default_waits_fit_the_largest_runs(devices, dimension, neighbours):
 
 def test_a_given_wait_is_kept(run):
     record = run("secagg", devices=3, dimension=100_000, wait_s=0.1)
-    assert 'no "masked" within 0.1 s' in record["reason"]
+    assert 'silent or late on "masked" after 0.1 s' in record["reason"]
 
 
 def test_what_is_said_of_a_table_does_not_show_one_more_row(run, tmp_path):

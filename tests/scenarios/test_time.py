@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 from benchmarks.stress import CASES
+from engine.core.cpu import Charges
 
 SLOW_ROLES = {
     "pam": ["device", "publisher", "helper"],
@@ -67,12 +68,13 @@ def test_the_wait_for_reports_is_in_no_phase_of_a_server(run, variant, shards):
     assert 0 < max(spans_s) < 1
 
 
-def test_a_publisher_that_falls_behind_shows_its_impressions_at_once(run):
+def test_a_publisher_that_falls_behind_shows_its_impressions_at_once(run, monkeypatch):
+    monkeypatch.setattr(Charges, "take", lambda *_: 5_000)  # With the slowdown, 5,000 s a step.
     machine = ["publisher:slowdown=1e9"]
     record = run("pam", devices=20, impressions=3, min_batch=5, compute="measured", machine=machine)
     assert record["status"] == "aborted"
     assert "within" in record["reason"]
-    assert record["parties"]["device"]["bytes_received"] > 0
+    assert record["parties"]["publisher"]["messages_sent"] > 20, "It got to the second slot."
 
 
 def test_late_reports_abort_with_the_limit(run):
