@@ -24,6 +24,9 @@ class Agenda(Generic[T]):
     def cancel(self, party: int) -> None:
         self._times.pop(party, None)
 
+    def time_of(self, party: int) -> T:
+        return self._times.get(party, self._never[0])
+
     def earliest(self) -> tuple[T, int]:
         """The time and the party. If nothing is booked, the time is `never`."""
         heap = self._heap

@@ -21,7 +21,7 @@ from engine.core.unread import UnreadRow, merge_unread
 from engine.core.world import World
 from engine.util.cautions import Caution
 from engine.util.errors import Abort
-from engine.util.text import in_seconds
+from engine.util.text import in_seconds, listed
 
 
 class Outcome(dict[str, Any]):
@@ -149,7 +149,7 @@ def conclude(
         # Whether a service outlives the others by enough to be stopped depends on the schedule.
         stopped = [party for party in stopped if party not in world.services] or stopped
         labels = list(dict.fromkeys(cast.group(party).label for party in stopped))
-        names = _first_few(labels, 10)
+        names = listed(labels, 10)
         reason = f"--until {world.until_ns / NS_PER_S:,.12g} stopped {names}."
         ending.stop = Stop(reason, {"kind": "until"})
     elif is_stuck:
@@ -241,13 +241,9 @@ def _stall(cast: Cast, results: Sequence[HostResult]) -> Stop:
     return stall(waits, sum(result.stuck_count for result in results) - len(waits))
 
 
-def _first_few(items: Sequence[str], most: int) -> str:
-    return ", ".join(items if len(items) <= most else [*items[:most], "…"])
-
-
 def _unmatched(fault: Fault, flows: Sequence[FlowRow]) -> str:
     topics = list(dict.fromkeys(f'"{flow["topic"]}" by {flow["from"]}' for flow in flows))
-    sent = _first_few(topics, 40)
+    sent = listed(topics, 40)
     hint = " A # stands for a number." if any("#" in topic for topic in topics) else ""
     problem = f"{fault.who} sent on no such topic"
     return f"--fault {fault.text}: {problem}. Those sent: {sent or 'none'}.{hint}"

@@ -4,7 +4,6 @@ from collections.abc import Coroutine
 from typing import Any
 
 from engine.core.clocked import Clocked
-from engine.core.due import Due
 from engine.core.mailbox import Mailbox
 from engine.core.requests import Request, Selector
 from engine.core.state import State
@@ -12,7 +11,7 @@ from engine.core.state import State
 
 class Process:
     __slots__ = (
-        "coroutine", "due", "error", "has_returned", "ids", "is_due", "is_waiting", "leader",
+        "coroutine", "error", "has_returned", "ids", "is_due", "is_waiting", "leader",
         "mailbox", "me", "request", "sends", "started_ns", "state", "timeouts",
     )  # fmt: skip
 
@@ -30,8 +29,6 @@ class Process:
         self.started_ns = self.sends = 0
         """When its program last started, and how many messages it has tried to send since."""
         self.is_waiting = self.has_returned = False
-        self.due: Due | None = None
-        """Set while it waits for the scheduler."""
         self.is_due = False
         """Whether the scheduler has just woken it."""
         self.timeouts: dict[int | None, tuple[Selector, int]] | None = None

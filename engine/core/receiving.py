@@ -117,12 +117,13 @@ class Receiving:
             return end_ns, choice
         process.is_waiting = True
         if end_ns < NEVER:
-            self._book(process, (end_ns, process.leader if self._is_instant else TOGETHER))
+            rank = process.leader if self._is_instant else TOGETHER
+            self.waits.book(process.leader, (end_ns, rank))
         return None
 
     def wait_until(self, process: Process, time_ns: int) -> None:
         process.is_waiting = True
-        self._book(process, (time_ns, TOGETHER))
+        self.waits.book(process.leader, (time_ns, TOGETHER))
 
     def take(self, process: Process, request: Receive | Select, choice: Choice | None) -> None:
         """Carry out an answer."""
@@ -158,10 +159,6 @@ class Receiving:
         for channel, letter in self.downlinks.finish():
             self._discard(channel, letter)
 
-    def _book(self, process: Process, due: Due) -> None:
-        process.due = due
-        self.waits.book(process.leader, due)
-
     def _put(self, channel: Channel, letter: Letter) -> None:
         receiver = channel[0]
         if receiver in self._watched and self._watched[receiver].fullmatch(channel[2]):
@@ -182,7 +179,7 @@ class Receiving:
                     self._wake(process)
             elif (
                 isinstance(request, Select)
-                and (process.due is None or letter[0] < process.due[0])
+                and letter[0] < self.waits.time_of(process.leader)[0]
                 and request.selector.matches(channel)
             ):
                 self._wake(process)
@@ -192,9 +189,8 @@ class Receiving:
         self._queue.ready.append(process)
 
     def _stop_waiting(self, process: Process) -> None:
-        if process.due is not None:
-            self.waits.cancel(process.leader)
-        process.is_waiting, process.due = False, None
+        self.waits.cancel(process.leader)
+        process.is_waiting = False
         request = process.request
         if isinstance(request, Receive) and (others := self._awaiting.get(request.channel[1])):
             others.pop(process, None)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from engine.report.redaction import Shown
+from engine.util.text import without_numbers
 
 _MOST_ALIKE, _ROOMY_LANES, _MOST_LANES = 5, 9, 14
 _NUMBER = re.compile(r"[0-9]+")
@@ -57,7 +58,7 @@ def fold_lanes(record: Shown) -> list[Lane]:
     for flow in record["flows"] or ():
         topics[flow["from"]].add(flow["topic"])
     for name in parties:
-        families[_role(name)].append(name)
+        families[without_numbers(name)].append(name)
 
     groups = {name: [name] for name in parties}
     for family in sorted(families.values(), key=len, reverse=True):
@@ -91,7 +92,7 @@ def fold_steps(record: Shown, lanes: Sequence[Lane]) -> list[Block]:
     for flow in with_first_rounds(record["flows"] or ()):
         sender, receiver, start_s = flow["from"], flow["to"], flow["first_sent_s"]
         arrow = lane_of[sender], lane_of[receiver]
-        key = flow["topic"], _role(sender), _role(receiver)
+        key = flow["topic"], without_numbers(sender), without_numbers(receiver)
         step = latest.get(key)
         # What began only once the rest had arrived may be an answer to it, and gets its own row.
         if step is None or (step.start_s < start_s >= step.end_s and arrow not in step.arrows):
@@ -157,18 +158,14 @@ def _group(party: str, parties: Mapping[str, Any]) -> str:
     return party if party in parties else party.rpartition("-")[0]
 
 
-def _role(name: str) -> str:
-    return _NUMBER.sub("#", name)
-
-
 def _label(names: Sequence[str]) -> str:
     if len(names) == 1:
         return names[0]
-    if len({_role(name) for name in names}) > 1:
+    if len({without_numbers(name) for name in names}) > 1:
         return "all others"
     last = _NUMBER.findall(names[-1])[-1]
     return (
         _NUMBER.sub(lambda n: f"{n[0]}…{last}", names[0])
-        if _role(names[0]).count("#") == 1
-        else _role(names[0])
+        if without_numbers(names[0]).count("#") == 1
+        else without_numbers(names[0])
     )

@@ -4,17 +4,15 @@ Read as a quantity, such a column teaches a model almost nothing. Nothing here c
 read: a guess is good only for a warning.
 """
 
-import re
-
 import numpy as np
 
 from parties.arrays import Floats
+from parties.tables.columns import words_of
 
 _CODE_WORDS = """
     id ids code cd key zip zipcode postcode postal sku type category class group segment app channel
     os device site publisher advertiser region country state city store branch ip
 """
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SAMPLE_ROWS = 100_000
 
 
@@ -24,8 +22,8 @@ def looks_like_codes(name: str, numbers: Floats) -> bool:
     # With two values, a quantity and categories are the same to a model.
     if len(values) < 3 or values[0] < -1 or (values != np.round(values)).any():
         return False
-    words = _WORD.findall(name)
-    if words and words[-1].lower() in _CODE_WORDS.split():
+    words = words_of(name)
+    if words and words[-1] in _CODE_WORDS.split():
         return True
     if values[counts.argmax()] == 0 and counts.max() > counts.sum() / 2:
         return False  # An amount that most people have none of.

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import unicodedata
 from collections.abc import Callable, Container, Iterable, Sequence, Set
 from pathlib import Path
@@ -130,3 +131,8 @@ class Column:
                 f"{self.terms.ignore}.",
             )
             raise Stray(str(refusal), stray)
+
+
+def words_of(name: str) -> list[str]:
+    """Of a column's name, in lower case, whether it is written as `app_id` or as `AppID`."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]

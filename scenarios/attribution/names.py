@@ -13,7 +13,7 @@ import numpy as np
 from engine import BadInput, Options
 from parties.attribution.sites import parse_site
 from parties.tables import Table
-from parties.tables.columns import Column, fold, quote
+from parties.tables.columns import Column, fold, quote, words_of
 from parties.tables.numbers import is_number
 
 REQUIRED = "device", "time", "site", "event"
@@ -42,7 +42,6 @@ _QUALIFIERS = {
 }
 _NO_VALUES = {"id", "no", "nr", "number", "code", "time", "timestamp", "date", "quantity", "qty"}
 """Words in the names of other numbers that only a conversion has."""
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _AROUND_A_HOST = re.compile(r"^[a-z][a-z0-9+.-]*://|(:[0-9]+)?([/?#].*)?$", re.IGNORECASE)
 _SAMPLE = 1000
 
@@ -180,7 +179,7 @@ def _holds_values(sales: Table, ads: Table, name: str) -> bool:
             return False
         if _is_named_like("value", name):
             return True
-        if not len(ads) or not _NO_VALUES.isdisjoint(_words(name)):
+        if not len(ads) or not _NO_VALUES.isdisjoint(words_of(name)):
             return False
         if set(values.values) <= {"", "0", "1"}:  # A flag.
             return False
@@ -204,15 +203,11 @@ def _names_advertisers(ads: Table, name: str, columns: Columns, selling: Sequenc
 
 
 def _is_named_like(role: str, name: str) -> bool:
-    words, usual = _words(name), _USUAL_NAMES[role].split()
+    words, usual = words_of(name), _USUAL_NAMES[role].split()
     core = [word for word in words if word not in _QUALIFIERS[role].split()]
     if not core:  # As in "order total".
         return any(word in usual for word in words)
     return any(_is_spelt_like("".join(own), each) for own in (words, core) for each in usual)
-
-
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in _WORD.findall(name)]
 
 
 def _is_spelt_like(word: str, usual: str) -> bool:
