@@ -117,7 +117,7 @@ async def upload(
     at_s: Floats | None = None,
 ) -> None:
     """Each device always reaches the same shard of the collector, which can cap its reports."""
-    shards = (me.index + devices) % task.shards
+    shards = task.collector_shards(me.index + devices)
     for shard in np.unique(shards).tolist():
         own = np.flatnonzero(shards == shard)
         receiver = task.worker(task.collector, shard)

@@ -9,8 +9,10 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Any, ClassVar
 
+import numpy as np
+
 from parties.aggregation.envelope import Envelope
-from parties.crypto.field import Field
+from parties.crypto.field import Field, Integers
 from parties.crypto.noise import SMOOTH_VARIANCE, calibrate_variance, calibrate_zcdp_variance
 from parties.crypto.prio3 import Prio3
 
@@ -21,6 +23,7 @@ RELEASE_TIMEOUT_S = 1000 * HOUR_S
 """How long anyone waits for a sum. It is long, so that the party nearest to a failure times out
 first, and the run's reason names the real cause."""
 _LOT_BYTES, _LOT_REPORTS = 2**22, 1000
+_STRIPE = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,6 +152,14 @@ class Task(ABC):
         except ValueError:
             return False
         return len(share) == self.vdaf.agg_share_size
+
+    def collector_shards(self, devices: Integers) -> Integers:
+        """The collector's shard that each of these devices reports to.
+
+        Shards take stripes of consecutive devices in turn, so that a cohort talks to few of them.
+        The first stripe is dealt out one device at a time, so that a small run uses them all.
+        """
+        return np.where(devices < _STRIPE, devices, devices // _STRIPE) % self.shards
 
     def shard_of(self, report_id: bytes) -> int:
         return int.from_bytes(report_id[:8]) % self.shards

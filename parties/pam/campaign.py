@@ -8,7 +8,7 @@ import numpy as np
 
 from engine import Party
 from parties.crypto.field import Bytes, Integers
-from parties.pam.task import IMPRESSION_GAP_S
+from parties.pam.task import IMPRESSION_GAP_S, Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +26,8 @@ class Campaign:
         for device, start, stop in zip(self.devices[starts], starts, stops, strict=False):
             yield int(device), range(start, stop)
 
-    def rows_of_shard(self, shard: int, shards: int) -> Integers:
-        return np.flatnonzero(self.devices % shards == shard)
+    def rows_of_shard(self, shard: int, task: Task) -> Integers:
+        return np.flatnonzero(task.collector_shards(self.devices) == shard)
 
     def select(self, rows: Integers) -> "Campaign":
         return Campaign(self.x[rows], self.devices[rows], self.slots[rows])

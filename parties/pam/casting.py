@@ -50,7 +50,7 @@ def cast_publisher(script: Script, task: Task, campaign: Campaign) -> None:
     if variant.publisher_cheats:
         script.cheats("publisher", *variant.publisher_cheats)
     if task.shards > 1:
-        rows = (campaign.rows_of_shard(shard, task.shards) for shard in range(task.shards))
+        rows = (campaign.rows_of_shard(shard, task) for shard in range(task.shards))
         each = {"campaign": [campaign.select(own) for own in rows]}
         script.crowd("publisher-shard", variant.publisher_shard, task.shards, each, task=task)
         script.servers("publisher-shard")

@@ -51,7 +51,7 @@ async def publisher(me: Party, task: Task, campaign: Campaign, sharing: FeatureS
     # The nonces say which impressions were reported, so the rest are left out of the fit.
     is_reported = np.zeros(len(campaign.x), bool)
     for shard, join in enumerate(joins):
-        is_reported[campaign.rows_of_shard(shard, task.shards)] = join.is_reported
+        is_reported[campaign.rows_of_shard(shard, task)] = join.is_reported
     rejected = {"no-features": sum(join.without_features for join in joins)}
     trained = await train(me, task, campaign.x[is_reported], rejected)
     forged = b"".join(nonce for join in joins for nonce in join.forged_nonces)
@@ -72,7 +72,7 @@ async def publisher_shard(
 async def _receive_join(me: Party, task: Task, campaign: Campaign, shard: int) -> Join:
     def is_sound(join: Join) -> bool:
         return (
-            has_shape(join.is_reported, bool, len(campaign.rows_of_shard(shard, task.shards)))
+            has_shape(join.is_reported, bool, len(campaign.rows_of_shard(shard, task)))
             and is_count(join.registered)
             and is_count(join.without_features)
             and all(len(nonce) == ID_SIZE for nonce in join.forged_nonces)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pytest
 
 from parties import aggregation
@@ -59,3 +60,9 @@ def test_any_other_difference_changes_it():
 )
 def test_centring_changes_it(plain):
     assert replace(plain, is_centred=True).id != plain.id
+
+
+def test_few_devices_use_every_shard_and_many_keep_to_stripes():
+    shards = replace(task(), shards=3).collector_shards(np.arange(10_000))
+    assert shards[:7].tolist() == [0, 1, 2, 0, 1, 2, 0]
+    assert np.array_equal(shards[1000:], np.repeat([1, 2, 0] * 3, 1000))
