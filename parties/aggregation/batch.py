@@ -17,8 +17,10 @@ import numpy as np
 
 from engine import Abort, Party
 from parties.aggregation.envelope import ID_SIZE
+from parties.aggregation.ids import IdTable
 from parties.aggregation.task import MESSAGE_TIMEOUT_S, Task
 from parties.crypto.field import Bytes, Mask
+from parties.crypto.rows import as_bytes
 from parties.payloads import Form, malformed
 
 
@@ -41,15 +43,20 @@ class BatchLog:
     def accepted(self) -> int:
         return len(self.accepted_ids) // ID_SIZE
 
+    @property
+    def ids(self) -> Bytes:
+        """A row for each accepted report. The log cannot grow while this view is held."""
+        return np.frombuffer(self.accepted_ids, np.uint8).reshape(-1, ID_SIZE)
+
     def listed_ids(self) -> list[bytes]:
-        return [*np.frombuffer(self.accepted_ids, f"V{ID_SIZE}").tolist()]
+        return as_bytes(self.ids)
 
 
 class Batch:
     """A helper's state while it works through one batch. `log` has what it decided."""
 
     def __init__(
-        self, me: Party, task: Task, number: int, counted: set[bytes], helper: int | None = None
+        self, me: Party, task: Task, number: int, counted: IdTable, helper: int | None = None
     ) -> None:
         """`counted` holds the IDs accepted so far, in any batch. A shard names its `helper`."""
         # After a restart it would count reports again, and release their sum with fresh noise.
@@ -142,17 +149,17 @@ class Batch:
             rejected[reason] += int(np.sum(accepted & ~passed))
             accepted &= passed
         rejected.setdefault("replay", 0)
-        # Only accepted IDs are remembered, so a damaged copy cannot shut out the true report.
-        for row in np.flatnonzero(accepted):
-            report_id = ids[row].tobytes()
+        if self._shard is not None:
             # Each shard remembers only its own IDs, so another's could count once at each.
-            is_stray = self._shard is not None and self.task.shard_of(report_id) != self._shard
-            if is_stray or report_id in self._counted:
-                rejected["wrong-shard" if is_stray else "replay"] += 1
-                accepted[row] = False
-            else:
-                self._counted.add(report_id)
-                self.log.accepted_ids += report_id
+            is_own = self.task.helper_shards(ids) == self._shard
+            if strays := int(np.sum(accepted & ~is_own)):
+                rejected["wrong-shard"] += strays
+            accepted &= is_own
+        # Only accepted IDs are remembered, so a damaged copy cannot shut out the true report.
+        is_new = self._counted.add(ids[accepted])
+        rejected["replay"] += int(np.sum(~is_new))
+        accepted[np.flatnonzero(accepted)[~is_new]] = False
+        self.log.accepted_ids += ids[accepted].tobytes()
         return accepted
 
 

@@ -15,10 +15,11 @@ from parties.aggregation.batch import BatchLog
 from parties.aggregation.device import DEVICE_CHEATS
 from parties.aggregation.envelope import ID_SIZE
 from parties.aggregation.helper import HELPER_CHEATS, AddNoise, AddUp, helper, helper_shard
+from parties.aggregation.ids import ABSENT, IdTable
 from parties.aggregation.task import Task, lot_size
 from parties.aggregation.verification import verify_and_add
-from parties.aggregation.warm_up import load_kernels
-from parties.crypto import hpke, hpke_batch
+from parties.aggregation.warm_up import load_hpke_kernels, load_kernels
+from parties.crypto import hpke
 from parties.crypto.field import Bytes, Integers
 from parties.warm_up import load_libraries
 
@@ -108,7 +109,7 @@ def cast_aggregators(
         script.secure(*pair)
     script.warm_up(load_libraries, "device", task.collector, prover, "helper", *roles)
     script.warm_up(load_kernels, prover, *(roles or ["helper"]))
-    script.warm_up(hpke_batch.load_kernels, "device", *(roles or ["helper"]))
+    script.warm_up(load_hpke_kernels, "device", *(roles or ["helper"]))
 
 
 def helper_roles(task: Task) -> list[str]:
@@ -141,12 +142,8 @@ def merged_log(outcome: Mapping[str, Any], task: Task, batch: int = 0) -> BatchL
 
 def accepted_places(log: BatchLog, sent_ids: Bytes) -> Integers:
     """Where the accepted reports are among those that were sent. Any others are left out."""
-    sent, accepted = sent_ids.view(ID)[:, 0], np.frombuffer(log.accepted_ids, ID)
-    order = np.argsort(sent)
-    ranks = np.searchsorted(sent, accepted, sorter=order)
-    is_within = ranks < len(sent)
-    places = order[ranks[is_within]]
-    return np.asarray(places[sent[places] == accepted[is_within]])
+    places = IdTable(bytearray(sent_ids.tobytes())).rows_of(log.ids)
+    return np.asarray(places[places != ABSENT], int)
 
 
 def declare_survival(script: Script, reporters: Integers, min_batch: int) -> None:

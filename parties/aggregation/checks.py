@@ -12,8 +12,9 @@ import numpy as np
 from engine import Abort, Script
 from parties.aggregation.adversaries import adversaries_among, claims_of_devices, own_programs
 from parties.aggregation.batch import BatchLog
-from parties.aggregation.casting import accepted_places, merged_log
-from parties.aggregation.device import Sent, join_sent
+from parties.aggregation.casting import merged_log
+from parties.aggregation.device import Sent, report_bytes
+from parties.aggregation.ids import ABSENT, IdTable
 from parties.aggregation.recurrence import check_one_batch_each
 from parties.aggregation.task import Task
 from parties.crypto.field import Integers
@@ -47,10 +48,9 @@ def check_release(
         accepted, released_sum = log.accepted, task.add_shares(log.shares)
     else:
         accepted, released_sum = released[0], list(released[1])
-    reports = _honest_reports(outcome, task, sent)
-    places = accepted_places(log, reports.ids)
-    devices = reports.devices[places]
-    unaccounted = log.accepted - len(places)
+    sent = _honest_reports(outcome, sent)
+    devices, has_forged = _counted(log, sent)
+    unaccounted = log.accepted - len(devices)
     if len(devices):
         true_sum = [int(total) for total in sum_over(devices)]
     else:
@@ -62,14 +62,15 @@ def check_release(
         noisy_sum = [total + noise for total, noise in zip(true_sum, log.noise, strict=True)]
         script.check(_TRUE_SUM, released_sum == noisy_sum)
     if len(devices):
-        distinct = len(np.unique(devices)) + unaccounted
+        ascending = np.sort(devices)
+        distinct = 1 + int(np.count_nonzero(ascending[1:] != ascending[:-1])) + unaccounted
         script.check(f"no {unit} is counted twice", distinct == accepted)
-        script.check("no forged report is counted", not reports.is_forged[places].any())
+        script.check("no forged report is counted", not has_forged)
     return {
         "accepted": accepted,
         **({"unaccounted": unaccounted} if unaccounted else {}),
         "rejected": dict(log.rejected),
-        "report_bytes": reports.report_bytes,
+        "report_bytes": report_bytes(task, sent),
         "released_sum": released_sum,
         "true_sum": true_sum,
     }
@@ -83,7 +84,7 @@ def collector_result(
     if not adversaries_among(outcome, name):
         return results[name]
     if name not in results and not adversaries_among(outcome, "device"):
-        _abort_if_invented(outcome, task, join_sent(task, sent))
+        _abort_if_invented(outcome, task, sent)
     result = results[name]  # This aborts if its own program did not finish.
     script.warn(
         f"The {name}, or a shard of it, is an adversary. The model, its scores and the {name}'s "
@@ -92,20 +93,36 @@ def collector_result(
     return result
 
 
-def _honest_reports(outcome: Mapping[str, Any], task: Task, sent: Sequence[Sent]) -> Sent:
+def _honest_reports(outcome: Mapping[str, Any], sent: Sequence[Sent]) -> Sequence[Sent]:
     """A scenario may pass on all that the devices returned, even an adversary's junk."""
     if adversaries_among(outcome, "device"):
         claims = claims_of_devices(outcome)
         sent = [each for each in sent if isinstance(each, Sent)]
         sent = [each for each in sent if not any(each is claim for claim in claims)]
-    return join_sent(task, sent)
+    return sent
 
 
-def _abort_if_invented(outcome: Mapping[str, Any], task: Task, reports: Sent) -> None:
+def _counted(log: BatchLog, sent: Sequence[Sent]) -> tuple[Integers, bool]:
+    """The device behind each accepted report that one sent, and whether any of those is forged."""
+    accepted = IdTable(log.accepted_ids)
+    devices, is_sent = np.zeros(log.accepted, int), np.zeros(log.accepted, bool)
+    has_forged = False
+    for each in sent:
+        rows = accepted.rows_of(each.ids)
+        counts = rows != ABSENT
+        devices[rows[counts]] = np.asarray(each.devices)[counts]
+        is_sent[rows[counts]] = True
+        has_forged |= bool(np.any(counts & each.is_forged))
+    # An ID that the helpers accepted twice must show as its device twice.
+    first_rows = accepted.rows_of(log.ids)
+    return devices[first_rows[is_sent[first_rows]]], has_forged
+
+
+def _abort_if_invented(outcome: Mapping[str, Any], task: Task, sent: Sequence[Sent]) -> None:
     """The run must end anyway, and this is the more telling reason."""
     logs = [merged_log(outcome, task, batch) for batch in range(task.batches)]
     accepted = sum(log.accepted for log in logs)
-    invented = accepted - sum(len(accepted_places(log, reports.ids)) for log in logs)
+    invented = accepted - sum(len(_counted(log, sent)[0]) for log in logs)
     if invented:
         raise Abort(
             f"the {task.collector} did not finish its part, and no device sent {invented:,} of the "

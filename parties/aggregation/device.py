@@ -41,8 +41,12 @@ def join_sent(task: Task, parts: Sequence[Sent]) -> Sent:
         np.vstack([np.zeros((0, ID_SIZE), np.uint8), *(each.ids for each in parts)]),
         np.hstack([np.zeros(0, int), *(each.devices for each in parts)]),
         np.hstack([np.zeros(0, bool), *(each.is_forged for each in parts)]),
-        parts[0].report_bytes if parts else wire_size(bytes(task.envelope.size)),
+        report_bytes(task, parts),
     )
+
+
+def report_bytes(task: Task, parts: Sequence[Sent]) -> int:
+    return parts[0].report_bytes if parts else wire_size(bytes(task.envelope.size))
 
 
 async def submit(

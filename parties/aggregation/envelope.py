@@ -12,7 +12,6 @@ import numpy as np
 
 from parties.crypto import hpke
 from parties.crypto.field import Bytes, Mask
-from parties.crypto.hpke_batch import open_each, seal_each
 from parties.crypto.rows import as_bytes, as_rows
 
 ID_SIZE = 16
@@ -49,6 +48,8 @@ class Envelope:
 
     def seal(self, ids: Bytes, public: Bytes, shares: Sequence[Bytes], rands: Bytes) -> list[bytes]:
         """A report for each row. `rands` is secret and fresh."""
+        from parties.crypto.hpke_batch import seal_each  # It imports numba.
+
         headers, ephemerals = as_bytes(np.hstack([ids, public])), np.hsplit(rands, len(shares))
         sealed = [
             seal_each(
@@ -69,6 +70,8 @@ class Envelope:
         return [report[:header] + report[start:stop] for report in reports]
 
     def open(self, pieces: Sequence[object], helper: int, keys: hpke.KeyPair) -> Opened:
+        from parties.crypto.hpke_batch import open_each  # It imports numba.
+
         header_size, share_size = self._header_size, self.share_sizes[helper]
         nothing = bytes(header_size)
         whole = [p if isinstance(p, bytes) and len(p) >= header_size else nothing for p in pieces]

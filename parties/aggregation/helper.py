@@ -14,6 +14,7 @@ from hashlib import sha256
 
 from engine import Abort, Party
 from parties.aggregation.batch import Batch, BatchLog, is_count
+from parties.aggregation.ids import IdTable
 from parties.aggregation.task import RELEASE_TIMEOUT_S, Task
 from parties.crypto.field import Bytes
 from parties.crypto.noise import discrete_gaussian
@@ -55,7 +56,7 @@ async def helper(
     me: Party, task: Task, add_up: AddUp, add_noise: AddNoise = add_own_noise
 ) -> list[BatchLog]:
     """Release a noisy share of the sum over each batch's valid, new reports."""
-    counted, logs = set[bytes](), []
+    counted, logs = IdTable(), []
     for number in range(task.batches):
         batch = Batch(me, task, number, counted)
         await release_batch(batch, add_up, add_noise)
@@ -81,7 +82,7 @@ async def release_batch(batch: Batch, add_up: AddUp, add_noise: AddNoise) -> Non
 
 async def helper_shard(me: Party, task: Task, add_up: AddUp, helper: int) -> list[BatchLog]:
     """Add up the reports whose IDs are this shard's. Only its own helper sees the subtotal."""
-    counted, logs = set[bytes](), []
+    counted, logs = IdTable(), []
     for number in range(task.batches):
         batch = Batch(me, task, number, counted, helper)
         subtotal = await _subtotal(batch, add_up)

@@ -10,17 +10,22 @@ import math
 from collections.abc import Iterator, Mapping
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from engine import Script
 from parties.aggregation.adversaries import Outcome, adversaries_among, honest_cohorts
 from parties.aggregation.casting import merged_log, reporter_counts
-from parties.aggregation.device import Sent
+from parties.aggregation.device import Sent, join_sent
+from parties.aggregation.ids import ABSENT, IdTable
 from parties.aggregation.task import Task
+from parties.crypto.field import Integers
 from parties.crypto.noise import zcdp_epsilon
 
 _ONE_BATCH_EACH = (
     "no device is in two batches (if one is, set `recurs = True` in the task's class, "
     "so that ε covers all batches)"
 )
+_UNKNOWN = -1
 _checked: WeakKeyDictionary[Script, set[bytes]] = WeakKeyDictionary()
 """The IDs of each script's tasks that are done. Once is enough, however many batches there are."""
 
@@ -31,19 +36,16 @@ def check_one_batch_each(script: Script, outcome: Outcome, task: Task) -> None:
         return
     checked.add(task.id)
 
-    senders, batch_of = _senders_and_batches(outcome)
+    sent = list(_each_sent(honest_cohorts(outcome) if "device" in outcome else [], set()))
+    ids = IdTable(bytearray(join_sent(task, sent).ids.tobytes()))
+    senders, batches = _senders_and_batches(ids, sent)
     accepted = unknown = 0
     for batch in range(task.batches):
-        for report_id in merged_log(outcome, task, batch).listed_ids():
-            accepted += 1
-            if report_id in senders:
-                batch_of[report_id] = batch
-            else:
-                unknown += 1
-    batches_of: dict[int, set[int]] = {}
-    for report_id, batch in batch_of.items():
-        batches_of.setdefault(senders[report_id], set()).add(batch)
-    most = max(map(len, batches_of.values()), default=1)
+        rows = ids.rows_of(merged_log(outcome, task, batch).ids)
+        accepted += len(rows)
+        unknown += int(np.sum(rows == ABSENT))
+        batches[rows[rows != ABSENT]] = batch
+    most = _most_batches(senders[batches != _UNKNOWN], batches[batches != _UNKNOWN])
 
     # An adversary's reports are nobody's. Otherwise a device's program threw away a `Sent`.
     if unknown and not any(adversaries_among(outcome, who) for who in ("device", task.collector)):
@@ -67,16 +69,22 @@ def check_one_batch_each(script: Script, outcome: Outcome, task: Task) -> None:
         )
 
 
-def _senders_and_batches(outcome: Outcome) -> tuple[dict[bytes, int], dict[bytes, int]]:
-    """By its ID, the honest device that sent each report, and to which batch, if that is known."""
-    senders: dict[bytes, int] = {}
-    batches: dict[bytes, int] = {}
-    for sent in _each_sent(honest_cohorts(outcome) if "device" in outcome else [], set()):
-        devices = sent.devices if sent.senders is None else sent.senders
-        senders |= dict(zip(map(bytes, sent.ids), devices.tolist(), strict=True))
-        if sent.batch is not None:
-            batches |= dict.fromkeys(map(bytes, sent.ids), sent.batch)
+def _senders_and_batches(ids: IdTable, sent: list[Sent]) -> tuple[Integers, Integers]:
+    """By the row of its ID, the device that sent each report, and to which batch, if known."""
+    senders, batches = np.full((2, len(ids)), _UNKNOWN)
+    for each in sent:
+        rows = ids.rows_of(each.ids)
+        senders[rows] = each.devices if each.senders is None else each.senders
+        if each.batch is not None:
+            batches[rows] = each.batch
     return senders, batches
+
+
+def _most_batches(senders: Integers, batches: Integers) -> int:
+    """The most different batches that one sender has, and at least 1."""
+    span = batches.max(initial=0) + 1
+    in_a_batch = np.unique(senders * span + batches) // span
+    return int(np.unique(in_a_batch, return_counts=True)[1].max(initial=1))
 
 
 def _each_sent(value: object, seen: set[int]) -> Iterator[Sent]:

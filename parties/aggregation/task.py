@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from parties.aggregation.envelope import Envelope
-from parties.crypto.field import Field, Integers
+from parties.crypto.field import Bytes, Field, Integers
 from parties.crypto.noise import SMOOTH_VARIANCE, calibrate_variance, calibrate_zcdp_variance
 from parties.crypto.prio3 import Prio3
 
@@ -160,6 +160,11 @@ class Task(ABC):
         The first stripe is dealt out one device at a time, so that a small run uses them all.
         """
         return np.where(devices < _STRIPE, devices, devices // _STRIPE) % self.shards
+
+    def helper_shards(self, ids: Bytes) -> Integers:
+        """The helpers' shard that each of these reports belongs to."""
+        prefixes: Integers = np.ascontiguousarray(ids[:, :8]).view(">u8")[:, 0]
+        return prefixes % self.shards
 
     def shard_of(self, report_id: bytes) -> int:
         return int.from_bytes(report_id[:8]) % self.shards

@@ -22,6 +22,7 @@ from engine import Party, View
 from parties import aggregation
 from parties.aggregation.batch import Batch
 from parties.aggregation.helper import AddUp
+from parties.aggregation.ids import IdTable
 from parties.arrays import Floats
 from parties.crypto.field import Bytes, Integers, Mask
 from parties.crypto.replicated import OWN, Masks, triples
@@ -134,7 +135,7 @@ async def _keep_what_is_sent(
         return payload
 
     me.on_send(keep)
-    counted, kept = set[bytes](), []
+    counted, kept = IdTable(), []
     for number in range(batches):
         batch = Batch(me, task, number, counted, None if task.shards == 1 else 0)
         await add_up(batch)

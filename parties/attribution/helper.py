@@ -6,6 +6,7 @@ from functools import partial
 from engine import Party
 from parties.aggregation.batch import Batch, BatchLog
 from parties.aggregation.helper import BatchTooSmall, noise_share, release_batch
+from parties.aggregation.ids import IdTable
 from parties.aggregation.verification import verify_and_add
 from parties.attribution.task import Task
 from parties.crypto import hpke
@@ -19,7 +20,7 @@ async def helper(
     logs, add_up = [], partial(verify_and_add, keys=keys, verify_key=verify_key)
     for task in tasks:
         # A report opens under its own site's task alone, so each has its own memory of IDs.
-        batch, is_enough = Batch(me, task, task.number, set()), True
+        batch, is_enough = Batch(me, task, task.number, IdTable()), True
         try:
             await release_batch(batch, add_up, _add_laplace_noise)
         except BatchTooSmall:

@@ -1,6 +1,7 @@
 """The gadgets and validity circuits of draft-irtf-cfrg-vdaf-20, section 7.4 and appendix A."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +10,9 @@ from parties.crypto.arguments import integer, naturals
 from parties.crypto.field import Elements, Field, Integers
 from parties.crypto.flp import Valid, proof_len
 from parties.crypto.kernel import kernel
-from parties.crypto.modular import factor
+
+if TYPE_CHECKING:
+    from parties.crypto import modular
 
 
 @dataclass(frozen=True)
@@ -271,7 +274,7 @@ def _wire_bit_checks(
     chunk_length = arity // 2
     for row in range(rows):
         for call in range(calls):
-            r = r_power = factor(joint_rand[row, call])
+            r = r_power = modular.factor(joint_rand[row, call])
             for j in range(chunk_length):
                 index = call * chunk_length + j
                 x = meas[row, index] if index < meas.shape[1] else zero

@@ -9,13 +9,15 @@ import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parties.crypto.kernel import kernel
-from parties.crypto.modular import MODULI, add_product, is_reduced, reduce, widen
+
+if TYPE_CHECKING:
+    from parties.crypto import modular
 
 Bytes = NDArray[np.uint8]
 Elements = NDArray[np.void]
@@ -118,13 +120,13 @@ class Field:
         return out
 
 
-def _field(bits: int, gen_order: int) -> Field:
-    modulus = MODULI[bits]
-    return Field(modulus, bits // 8, pow(7, (modulus - 1) // gen_order, modulus), gen_order)
+def _field(modulus: int, gen_order: int) -> Field:
+    gen = pow(7, (modulus - 1) // gen_order, modulus)
+    return Field(modulus, modulus.bit_length() // 8, gen, gen_order)
 
 
-FIELD64 = _field(64, gen_order=2**32)
-FIELD128 = _field(128, gen_order=2**66)
+FIELD64 = _field(2**64 - 2**32 + 1, gen_order=2**32)
+FIELD128 = _field(2**128 - 28 * 2**64 + 1, gen_order=2**66)
 
 
 def _dense_rows(array: NDArray[Any]) -> NDArray[Any]:
@@ -146,7 +148,7 @@ def _all_reduced(rows: Elements, out: Mask) -> None:
     for i in range(rows.shape[0]):
         ok = True
         for j in range(rows.shape[1]):
-            ok &= is_reduced(rows[i, j])
+            ok &= modular.is_reduced(rows[i, j])
         out[i] = ok
 
 
@@ -178,7 +180,7 @@ def _mul(x: Elements, y: Elements, out: Elements) -> None:
 def _dot(x: Elements, y: Elements, out: Elements) -> None:
     for i in range(x.shape[0]):
         for j in range(x.shape[1]):
-            total = widen(out[i, j, 0])
+            total = modular.widen(out[i, j, 0])
             for k in range(x.shape[2]):
-                total = add_product(total, x[i, j, k], y[i, j, k])
-            out[i, j, 0] = reduce(total)
+                total = modular.add_product(total, x[i, j, k], y[i, j, k])
+            out[i, j, 0] = modular.reduce(total)

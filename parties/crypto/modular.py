@@ -15,7 +15,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-MODULI = {64: 2**64 - 2**32 + 1, 128: 2**128 - 28 * 2**64 + 1}
+from parties.crypto.field import FIELD64, FIELD128
+
+MODULI = {64: FIELD64.modulus, 128: FIELD128.modulus}
 
 
 class _Number(types.Type):  # type: ignore[misc]

@@ -1,12 +1,15 @@
 """Polynomials in the Lagrange basis: each is its values at the first n-th roots of unity."""
 
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from parties.crypto.field import Elements, Field, Mask
 from parties.crypto.kernel import kernel
-from parties.crypto.modular import factor
+
+if TYPE_CHECKING:
+    from parties.crypto import modular
 
 
 def is_root_of_unity(field: Field, n: int, t: Elements) -> Mask:
@@ -97,7 +100,7 @@ def _shift(polys: Elements, roots: Elements, twists: Elements) -> None:
             for pair in range(n // 2):
                 k = pair & (half - 1)
                 low, high = polys[row, 2 * pair - k], polys[row, 2 * pair - k + half]
-                root = factor(roots[-k * step])
+                root = modular.factor(roots[-k * step])
                 for j in range(width):
                     x, y = low[j], high[j]
                     low[j] = x + y
@@ -105,7 +108,7 @@ def _shift(polys: Elements, roots: Elements, twists: Elements) -> None:
             half //= 2
 
         for i in range(n):
-            twist = factor(twists[i])
+            twist = modular.factor(twists[i])
             for j in range(width):
                 polys[row, i, j] = polys[row, i, j] * twist
 
@@ -115,7 +118,7 @@ def _shift(polys: Elements, roots: Elements, twists: Elements) -> None:
             for pair in range(n // 2):
                 k = pair & (half - 1)
                 low, high = polys[row, 2 * pair - k], polys[row, 2 * pair - k + half]
-                root = factor(roots[k * step])
+                root = modular.factor(roots[k * step])
                 for j in range(width):
                     x, y = low[j], high[j] * root if k else high[j]
                     low[j] = x + y

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from parties.crypto.field import Bytes, Elements, Field
-from parties.crypto.keccak import turboshake128
 
 SEED_SIZE = 32
 
@@ -48,4 +47,6 @@ def _message(seed: Bytes | bytes, dst: bytes, binder: Sequence[Bytes | bytes]) -
 
 
 def _stream(message: list[Bytes], length: int) -> Bytes:
+    from parties.crypto.keccak import turboshake128  # It imports numba.
+
     return turboshake128(message, domain=1, length=length)

@@ -54,7 +54,7 @@ def test_helpers_that_forget_reports_are_caught(play, monkeypatch, forgets_after
     honest = getattr(Batch, method)
 
     def forgetful(self, *arguments):
-        self._counted.clear()
+        self._counted.__init__()
         return honest(self, *arguments)
 
     monkeypatch.setattr(Batch, method, forgetful)

@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from parties.aggregation import envelope
 from parties.aggregation.envelope import Envelope
+from parties.crypto import hpke_batch
 from parties.crypto.replicated import Masks
 from parties.pam.variants import VARIANTS
 from scenarios.pam import script as story
@@ -47,7 +47,7 @@ def spy(monkeypatch, owner, name):
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_every_seal_has_its_own_key_and_every_share_is_random(pam, monkeypatch, variant):
-    calls, opened = spy(monkeypatch, envelope, "seal_each"), spy(monkeypatch, Envelope, "open")
+    calls, opened = spy(monkeypatch, hpke_batch, "seal_each"), spy(monkeypatch, Envelope, "open")
     pam(variant)
     seals = [sealed for _, batch in calls for sealed in batch]
     assert len({sealed[:32] for sealed in seals}) == len(seals) >= 600

@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from parties.crypto import kernel, limbs, modular, radix
+from parties.crypto import compiler, field, kernel, limbs, modular, radix
 
 SCRIPT = """
 import numpy as np
@@ -24,7 +24,7 @@ def test_the_cache_is_reused_until_the_shared_code_changes(tmp_path):
     package = tmp_path / "parties" / "crypto"
     package.mkdir(parents=True)
     (package.parent / "__init__.py").touch()
-    for module in (kernel, limbs, modular, radix):
+    for module in (compiler, field, kernel, limbs, modular, radix):
         source = Path(module.__file__)
         (package / source.name).write_bytes(source.read_bytes())
     (tmp_path / "script.py").write_text(SCRIPT)
@@ -42,3 +42,13 @@ def test_the_cache_is_reused_until_the_shared_code_changes(tmp_path):
     with (package / "modular.py").open("a") as file:
         file.write("_add.__code__ = _sub.__code__\n")
     assert run()[0] == [b"2", b"2"]
+
+
+def test_a_party_that_runs_no_kernel_imports_no_numba():
+    code = """
+import sys, parties.aggregation, parties.pam.publisher
+from parties.crypto.prio3 import Prio3SumVec
+Prio3SumVec(2, 3, 5).field.encode_vec([1])
+print({"numba", "llvmlite"} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
