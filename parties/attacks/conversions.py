@@ -111,7 +111,7 @@ def _best_signal(table: Bytes, prior: Floats) -> Floats:
     expectation = prior - prior.mean()
     for column in table.T:
         is_unusual = column != np.bincount(column).argmax()
-        if 0 < is_unusual.mean() < 0.9 and expectation.any():
+        if 0 < is_unusual.mean() < 0.9 and np.ptp(prior):
             signal = is_unusual - is_unusual.mean()
             z = signal @ expectation / np.sqrt((signal @ signal) * expectation.var())
             if abs(z) > best_z:

@@ -66,7 +66,7 @@ async def cheating_publisher(
     if game.has_bad_x:
         bits += 1
         x[devices % game.devices == 0] = 2**bits - 1
-    await show(me, Campaign(x, devices, slots), None if sharing else levels.pack(x, bits))
+    await show(me, Campaign(x, devices, slots), None if sharing else bits)
     await me.sleep(max(task.closes_s(0) - me.now_s, 0))
 
     targets: list[Item] = []

@@ -1,48 +1,41 @@
 """On the device: which impressions it reports, and which of them get a conversion."""
 
-from bisect import bisect_right
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
-from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
+
 from engine import Cohort
+from parties.arrays import Floats
+from parties.crypto.field import Integers, Mask
 from parties.pam.task import IMPRESSION_LIFETIME_S, Task
 
 CONVERSION_LAG_S = 600
 """How long after an ad a simulated person converts, if they do."""
 
 
-@dataclass(frozen=True, slots=True)
-class Impression:
-    """An ad that a device was shown."""
-
-    device: int
-    """Its place in the cohort."""
-    slot: int
-    """The publisher's number for it among that device's impressions."""
-    features: bytes
-    seen_s: float
-
-
 class Seen(NamedTuple):
-    """The impressions that a cohort will report, and whether a conversion followed each."""
+    """A row for each impression that a cohort will report, by device and then in order of time."""
 
-    impressions: list[Impression]
-    labels: list[bool]
+    devices: Integers
+    """Places in the cohort."""
+    slots: Integers
+    """The publisher's numbers for them, among each device's impressions."""
+    features: list[bytes]
+    labels: Mask
 
-    @property
-    def devices(self) -> list[int]:
-        return [impression.device for impression in self.impressions]
 
+def attribute(devices: Integers, seen_s: Floats, buyers: Integers, bought_s: Floats) -> Mask:
+    """A conversion goes to its device's last impression before it, if that is still alive.
 
-def attribute(seen_s: Sequence[float], conversions_s: Sequence[float]) -> list[bool]:
-    """A conversion goes to the last impression before it, if that is still within its lifetime."""
-    labels = [False] * len(seen_s)
-    for conversion_s in conversions_s:
-        last = bisect_right(seen_s, conversion_s) - 1
-        if last >= 0 and conversion_s - seen_s[last] < IMPRESSION_LIFETIME_S:
-            labels[last] = True
+    The impressions are by device, and then in order of time.
+    """
+    # numpy orders complex numbers by their real part, and then by the imaginary one.
+    last = np.searchsorted(devices + 1j * seen_s, buyers + 1j * bought_s, side="right") - 1
+    last, buyers, bought_s = (each[last >= 0] for each in (last, buyers, bought_s))
+    is_alive = (devices[last] == buyers) & (bought_s - seen_s[last] < IMPRESSION_LIFETIME_S)
+    labels = np.zeros(len(devices), bool)
+    labels[last[is_alive]] = True
     return labels
 
 
@@ -52,24 +45,37 @@ async def watch_campaign(me: Cohort, task: Task, converts_after: Sequence[Contai
     `converts_after` simulates each device's user: the slots after which that person converts.
     """
     await me.sleep(task.campaign_s)
-    seen = Seen([], [])
     with me.phase("attribute"):
-        shown = [_read(*delivery) for delivery in await me.inbox("publisher", "impression")]
-        for device, own in groupby(shown, key=lambda impression: impression.device):
-            impressions = sorted(own, key=lambda impression: impression.seen_s)
-            conversions_s = [
-                impression.seen_s + CONVERSION_LAG_S
-                for impression in impressions
-                if impression.slot in converts_after[device]
-            ]
-            labels = attribute([impression.seen_s for impression in impressions], conversions_s)
-            seen.impressions.extend(impressions[: task.max_impressions])
-            seen.labels.extend(labels[: task.max_impressions])
-    return seen
+        devices, seen_s, payloads = await _impressions(me, task)
+        order = np.lexsort((seen_s, devices))
+        devices, seen_s = devices[order], seen_s[order]
+        shown = [_read(payloads[row]) for row in order.tolist()]
+        slots, users = [slot for slot, _ in shown], list(converts_after)
+        pairs = zip(devices.tolist(), slots, strict=True)
+        converts = np.array([slot in users[device] for device, slot in pairs], bool)
+        labels = attribute(devices, seen_s, devices[converts], seen_s[converts] + CONVERSION_LAG_S)
+        ranks = np.arange(len(devices)) - np.searchsorted(devices, devices)
+        due = np.flatnonzero(ranks < task.max_impressions)
+        features = [shown[row][1] for row in due.tolist()]
+        return Seen(devices[due], np.array(slots, np.int32)[due], features, labels[due])
 
 
-def _read(device: int, seen_s: float, payload: object) -> Impression:
+async def _impressions(me: Cohort, task: Task) -> tuple[Integers, Floats, list[object]]:
+    """Each device listens only to its own shard of the publisher."""
+    shards = task.collector_shards(me.index + np.arange(me.size))
+    mail = []
+    for shard in np.unique(shards).tolist():
+        own = np.flatnonzero(shards == shard)
+        mail += await me.inbox(task.worker("publisher", shard), "impression", own)
+    return (
+        np.array([e[0] for e in mail], int),
+        np.array([e[1] for e in mail], float),
+        [e[2] for e in mail],
+    )
+
+
+def _read(payload: object) -> tuple[int, bytes]:
     match payload:
         case [int(slot), bytes(features)] if 0 <= slot < 2**31:
-            return Impression(device, slot, features, seen_s)
-    return Impression(device, -1, b"", seen_s)
+            return slot, features
+    return -1, b""

@@ -15,15 +15,12 @@ _FOLDS = 5
 def fit_nonprivate(x: Integers, y: Mask, is_validation: Mask, max_level: int) -> Floats:
     """Fit to all rows, with the penalty that does best on the validation rows, or else with 1."""
 
-    def fitted(rows: Mask | slice, penalty: float) -> Floats:
-        values = x[rows] / max_level
-        return fit(values, y[rows] @ values, penalty)
-
-    def loss(penalty: float) -> float:
-        coefficients = fitted(~is_validation, penalty)
-        return log_loss(coefficients, x[is_validation], y[is_validation], max_level)
-
-    return fitted(slice(None), min(_PENALTIES, key=loss) if is_validation.any() else 1)
+    values, penalty = x / max_level, 1.0
+    if is_validation.any():
+        others, checked = values[~is_validation], (x[is_validation], y[is_validation], max_level)
+        label_sum = y[~is_validation] @ others
+        penalty = min(_PENALTIES, key=lambda each: log_loss(fit(others, label_sum, each), *checked))
+    return fit(values, y @ values, penalty)
 
 
 def cross_fitted_scores(values: Floats, y: Mask, penalty: float) -> Floats:
@@ -41,19 +38,22 @@ def cross_fitted_scores(values: Floats, y: Mask, penalty: float) -> Floats:
 
 
 def fit_randomized(
-    x: Integers, y: Mask, epsilon: float, max_level: int, rng: np.random.Generator
+    x: Integers, y: Mask, epsilon: float, max_level: int, rng: np.random.Generator, share: float = 1
 ) -> Floats:
     """Each device flips its label with the chance that gives ε, and sends it to the publisher.
 
-    The labels are debiased, and then fitted as a centred release is.
+    The labels are debiased, and then fitted as a centred release is. If the rows are only a
+    `share` of all, the flips' noise is scaled down to what it would weigh among all of them.
     """
     flip, kept = math.exp(-epsilon) / (1 + math.exp(-epsilon)), math.tanh(epsilon / 2)
     unbiased = ((y ^ (rng.random(len(y)) < flip)) - flip) / kept
+    unbiased = y + math.sqrt(share) * (unbiased - y)
     values = x / max_level
     means = np.r_[0, values[:, 1:].mean(axis=0)]
     values -= means
     squares = (float(np.vdot(values, values)) - len(x)) / x.shape[1]
-    penalty = penalty_for_noise(len(x), x.shape[1], flip * (1 - flip) / kept**2 * max(squares, 0))
+    variance = share * flip * (1 - flip) / kept**2 * max(squares, 0)
+    penalty = penalty_for_noise(len(x), x.shape[1], variance)
     coefficients = fit(values, unbiased @ values, penalty)
     coefficients[0] -= coefficients @ means
     return coefficients

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
 
 import numpy as np
 
 from engine import Party
-from parties.crypto.field import Bytes, Integers
-from parties.pam.task import IMPRESSION_GAP_S, Task
+from parties.crypto.field import Integers
+from parties.pam import levels
+from parties.pam.learning import in_blocks
+from parties.pam.task import IMPRESSION_GAP_S
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,19 +27,16 @@ class Campaign:
         for device, start, stop in zip(self.devices[starts], starts, stops, strict=False):
             yield int(device), range(start, stop)
 
-    def rows_of_shard(self, shard: int, task: Task) -> Integers:
-        return np.flatnonzero(task.collector_shards(self.devices) == shard)
 
-    def select(self, rows: Integers) -> "Campaign":
-        return Campaign(self.x[rows], self.devices[rows], self.slots[rows])
-
-
-async def show(me: Party, campaign: Campaign, features: Bytes | None) -> None:
-    """Send each impression to its device at its time, with its row of `features`, if any."""
+async def show(me: Party, campaign: Campaign, bits: int | None) -> None:
+    """Send each impression to its device at its time, with its X in so many bits, if any."""
     in_order = np.argsort(campaign.slots, kind="stable")
-    for slot, rows in groupby(in_order, key=lambda row: int(campaign.slots[row])):
+    slots, starts = np.unique(campaign.slots[in_order], return_index=True)
+    for slot, rows in zip(slots.tolist(), np.split(in_order, starts)[1:], strict=True):
         await me.sleep(max(slot * IMPRESSION_GAP_S - me.now_s, 0))
         with me.phase("show impressions"):
-            for row in rows:
-                impression = [slot, b"" if features is None else features[row].tobytes()]
-                await me.send(f"device-{campaign.devices[row]}", "impression", impression)
+            for block in in_blocks(rows):
+                features = levels.as_bytes(campaign.x[block], bits) if bits else [b""] * len(block)
+                impressions = [[slot, each] for each in features]
+                for device, each in zip(campaign.devices[block].tolist(), impressions, strict=True):
+                    await me.send(f"device-{device}", "impression", each)

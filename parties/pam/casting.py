@@ -4,6 +4,8 @@ from collections.abc import Container, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from engine import Script
 from parties.aggregation import make_keys
 from parties.aggregation.casting import helper_roles
@@ -11,6 +13,7 @@ from parties.crypto import hpke
 from parties.crypto.field import Integers
 from parties.pam.campaign import Campaign
 from parties.pam.centring import clip_around_means
+from parties.pam.population import Deferred
 from parties.pam.task import Task
 from parties.pam.variants import VARIANTS
 
@@ -43,18 +46,21 @@ def cast_devices(
     script.secure("publisher", "device", one_way=True)
 
 
-def cast_publisher(script: Script, task: Task, campaign: Campaign) -> None:
+def cast_publisher(script: Script, task: Task, campaigns: Sequence[Campaign | Deferred]) -> None:
+    """With a campaign for each shard. A publisher who has shards holds no impressions itself."""
     variant = VARIANTS[task.variant]
-    script.party("publisher", variant.publisher, task=task, campaign=campaign)
+    nothing = Campaign(np.zeros((0, task.features), int), np.zeros(0, int), np.zeros(0, int))
+    own = campaigns[0] if task.shards == 1 else nothing
+    script.party("publisher", variant.publisher, task=task, campaign=own)
     script.servers("publisher")
     if variant.publisher_cheats:
         script.cheats("publisher", *variant.publisher_cheats)
     if task.shards > 1:
-        rows = (campaign.rows_of_shard(shard, task) for shard in range(task.shards))
-        each = {"campaign": [campaign.select(own) for own in rows]}
+        each = {"campaign": campaigns}
         script.crowd("publisher-shard", variant.publisher_shard, task.shards, each, task=task)
         script.servers("publisher-shard")
         script.secure("publisher", "publisher-shard")
+        script.secure("publisher-shard", "device", one_way=True)
 
 
 def cast_pam_helpers(script: Script, task: Task, keys: Sequence[hpke.KeyPair]) -> None:

@@ -10,6 +10,7 @@ from parties.aggregation import Sent, seal_reports, send_reports
 from parties.crypto.field import Integers
 from parties.pam import levels
 from parties.pam.attribution import Seen, watch_campaign
+from parties.pam.population import Conversions, Subtotal
 from parties.pam.task import REPORT_DELAY_S, Task
 
 DEVICE_CHEATS = ("out-of-range", "bad-proof", "replay")
@@ -23,6 +24,8 @@ class Reported:
     slots: Integers
     """Of each report's impression."""
     download_bytes: int
+    subtotal: Subtotal | None
+    """As it came with generated conversions."""
 
 
 async def devices(
@@ -30,13 +33,12 @@ async def devices(
 ) -> Reported | None:
     """Report y·X for each impression, converted or not, so that no one else learns y."""
     seen = await watch_campaign(me, task, converts_after)
-    if not seen.impressions:
+    if not len(reporters := seen.devices):
         return None
-    reporters = np.array(seen.devices)
     with me.phase("report"):
         # X is clamped before y is looked at. Otherwise a bad X would spoil the proof only if y = 1.
-        x = levels.clamp([each.features for each in seen.impressions], task.features, task.bits)
-        y = np.array(seen.labels)[:, np.newaxis]
+        x = levels.clamp(seen.features, task.features, task.bits)
+        y = seen.labels[:, np.newaxis]
 
         encoded = task.vdaf.encode(task.measurements(x, y))
         inflates = me.cheats("out-of-range")[reporters]
@@ -46,9 +48,10 @@ async def devices(
     await send_reports(me, task, reports, reporters)
 
     is_forged = inflates | me.cheats("bad-proof")[reporters]
-    return reported(seen, Sent(ids, me.index + reporters, is_forged, wire_size(reports[0])))
+    sent = Sent(ids, me.index + reporters, is_forged, wire_size(reports[0]))
+    return reported(seen, sent, converts_after)
 
 
-def reported(seen: Seen, sent: Sent) -> Reported:
-    first, slots = seen.impressions[0], np.array([each.slot for each in seen.impressions])
-    return Reported(sent, slots, wire_size([first.slot, first.features]))
+def reported(seen: Seen, sent: Sent, converts_after: Sequence[Container[int]]) -> Reported:
+    subtotal = converts_after.subtotal if isinstance(converts_after, Conversions) else None
+    return Reported(sent, seen.slots, wire_size([int(seen.slots[0]), seen.features[0]]), subtotal)

@@ -1,11 +1,20 @@
-"""Logistic regression from Σ y·x alone, which is all that its loss needs of the labels."""
+"""Logistic regression from Σ y·x alone, which is all that its loss needs of the labels.
+
+The loss is Σ log(1 + exp(w·x)) − w·Σ y·x + penalty·|w|²/2. Only its first part goes over the rows,
+so whoever holds some of them can work out their `Terms`, and a `Search` needs only the total.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from parties.arrays import Floats
 
 _BLOCK_ROWS = 4096
-_MOST_STEPS = 200
+_MOST_PASSES = 400
 _ASSUMED_CONVERSION_RATE = 0.1
 
 
@@ -22,44 +31,83 @@ def penalty_for_noise(rows: int, features: int, variance: float) -> float:
     return 1 + 20 * variance * features / rows
 
 
-def sampling_variance(x: Floats, reports: int) -> float:
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """Σ log(1 + exp(w·x)) over some rows, with its first and second derivatives in w."""
+
+    rows: int
+    loss: float
+    gradient: np.ndarray
+    hessian: np.ndarray
+
+    def __add__(self, other: "Terms") -> "Terms":
+        return Terms(
+            self.rows + other.rows,
+            self.loss + other.loss,
+            self.gradient + other.gradient,
+            self.hessian + other.hessian,
+        )
+
+    @classmethod
+    def of(cls, blocks: Iterable[Floats], w: Floats) -> "Terms":
+        total = cls(0, 0.0, np.zeros(len(w)), np.zeros((len(w), len(w))))
+        for x in blocks:
+            z = x @ w
+            losses = np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z)))
+            p = np.exp(z - losses)
+            weighted = x * np.sqrt(p * (1 - p))[:, np.newaxis]
+            total += cls(len(x), float(losses.sum()), p @ x, weighted.T @ weighted)
+        return total
+
+
+def in_blocks(x: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    return (x[start : start + _BLOCK_ROWS] for start in range(0, len(x), _BLOCK_ROWS))
+
+
+def sampling_variance(at_zero: Terms, reports: int) -> float:
     """What scaling up from so few reports adds to a typical coordinate of Σ y·x. It uses no y."""
-    squares: float = float(np.vdot(x, x)) / x.shape[1]
-    return max(len(x) / reports - 1, 0) * _ASSUMED_CONVERSION_RATE * squares
+    squares = 4 * float(at_zero.hessian.diagonal().mean())  # At w = 0, the Hessian is XᵀX / 4.
+    return max(at_zero.rows / reports - 1, 0) * _ASSUMED_CONVERSION_RATE * squares
+
+
+class Search:
+    """Newton's method, halving a step until it pays. Importing scipy's takes longer than a fit.
+
+    Until `is_done`, give `advance` the terms at `weights`. The first feature is all ones, and its
+    weight is free of the penalty.
+    """
+
+    def __init__(self, at_zero: Terms, label_sum: Floats, penalty: float) -> None:
+        # No labels could give a sum outside the span of the rows, so what lies outside it is noise.
+        strengths, directions = np.linalg.eigh(at_zero.hessian)
+        span = directions[:, strengths > 1e-12 * strengths[-1]]
+        self._label_sum = span @ (span.T @ label_sum)
+        # With none or all converted, the free weight would run off to infinity.
+        self._label_sum[0] = np.clip(self._label_sum[0], 0.5, at_zero.rows - 0.5)
+        self._penalties = np.r_[0, np.full(len(label_sum) - 1, penalty, float)]
+        self._best = self._step = self.weights = np.zeros(len(label_sum))
+        self._best_loss, self._gain, self._passes = np.inf, 0.0, 0
+        self.is_done = False
+        self.advance(at_zero)
+
+    def advance(self, terms: Terms) -> None:
+        w, self._passes = self.weights, self._passes + 1
+        loss = terms.loss - w @ self._label_sum + w @ (self._penalties * w) / 2
+        if loss <= self._best_loss - self._gain / 4:
+            gradient = terms.gradient - self._label_sum + self._penalties * w
+            self._step = np.linalg.solve(terms.hessian + np.diag(self._penalties + 1e-9), gradient)
+            self._best, self._best_loss, self._gain = w, loss, gradient @ self._step
+            self.is_done = self._gain < 1e-12 * (1 + abs(loss))
+        else:
+            self._step, self._gain = self._step / 2, self._gain / 2
+        self.weights = self._best - self._step
+        if self._passes == _MOST_PASSES:
+            self.weights, self.is_done = self._best, True
 
 
 def fit(x: Floats, label_sum: Floats, penalty: float) -> Floats:
-    """Minimise Σ log(1 + exp(w·x)) − w·label_sum + penalty·|w|²/2.
-
-    The first column of x is all ones, and its weight is free of the penalty.
-    """
-    # No labels could give a sum outside the span of the rows, so what lies outside it is noise.
-    strengths, directions = np.linalg.eigh(x.T @ x)
-    span = directions[:, strengths > 1e-12 * strengths[-1]]
-    label_sum = span @ (span.T @ label_sum)
-    # With none or all converted, the free weight would run off to infinity.
-    label_sum[0] = np.clip(label_sum[0], 0.5, len(x) - 0.5)
-    penalties = np.r_[0, np.full(x.shape[1] - 1, penalty, float)]
-
-    def loss(w: Floats) -> float:
-        return float(np.logaddexp(0, x @ w).sum() - w @ label_sum + w @ (penalties * w) / 2)
-
-    def curvature(w: Floats) -> Floats:
-        total: Floats = np.diag(penalties + 1e-9)
-        for block in np.array_split(x, len(x) // _BLOCK_ROWS + 1):
-            p = sigmoid(block @ w)
-            weighted = block * np.sqrt(p * (1 - p))[:, np.newaxis]
-            total += weighted.T @ weighted
-        return total
-
-    # Newton's method, halving each step until it pays. Importing scipy's takes longer than a fit.
-    w: Floats = np.zeros(x.shape[1])
-    for _ in range(_MOST_STEPS):
-        gradient = sigmoid(x @ w) @ x - label_sum + penalties * w
-        step, before = np.linalg.solve(curvature(w), gradient), loss(w)
-        if gradient @ step < 1e-12 * (1 + abs(before)):
-            return np.asarray(w - step)
-        while loss(w - step) > before - gradient @ step / 4:
-            step /= 2
-        w = w - step
-    return w
+    """The weights, for one who holds all the rows."""
+    search = Search(Terms.of(in_blocks(x), np.zeros(x.shape[1])), label_sum, penalty)
+    while not search.is_done:
+        search.advance(Terms.of(in_blocks(x), search.weights))
+    return search.weights

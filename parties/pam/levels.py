@@ -24,6 +24,13 @@ def pack(levels: Integers, bits: int) -> Bytes:
     return np.packbits(np.hstack(planes), axis=1)
 
 
+def as_bytes(levels: Integers, bits: int) -> list[bytes]:
+    """`pack`, with each row as bytes of its own."""
+    packed = pack(levels, bits)
+    rows: list[bytes] = packed.view(f"V{packed.shape[1]}")[:, 0].tolist()
+    return rows
+
+
 def fit_rows(rows: Sequence[bytes], size: int) -> Bytes:
     """Each cut, or padded with zeros, to that size."""
     joined = b"".join(row[:size].ljust(size, b"\0") for row in rows)

@@ -17,8 +17,8 @@ from scenarios.common.audit_scores import jointly, without_vouching
 from scenarios.common.auditing import check_claim, leaks_among, will_audit
 from scenarios.common.release_scores import DIFFERENCE, Release, ReleaseAudit
 from scenarios.pam import cheat_audit, release_audit, view_audit
-from scenarios.pam.data import Traffic
 from scenarios.pam.targets import Scored, find_targets
+from scenarios.pam.traffic import Traffic
 
 Scope = Literal["release", "views"]
 """The release alone, or with it every message that the publisher and the helpers got."""

@@ -13,7 +13,7 @@ from parties.pam.device import Reported
 from parties.pam.publisher import Trained
 from parties.pam.task import Task
 from scenarios.pam.cheat_audit import find_cheat
-from scenarios.pam.data import Traffic
+from scenarios.pam.traffic import Traffic
 
 
 def sent_reports(traffic: Traffic, cohorts: Sequence[Reported]) -> list[Sent]:
@@ -49,8 +49,8 @@ def check_reports(
         ]
 
     def true_sum(rows: Integers) -> list[int]:
-        rows = rows[rows >= 0]
-        return list(task.summands(traffic.x[rows[traffic.y[rows]]]).sum(axis=0, dtype=np.int64))
+        subtotals = [cohort.subtotal for cohort in cohorts if cohort.subtotal]
+        return list(traffic.true_sum(task, rows[rows >= 0], subtotals))
 
     released = trained.accepted, trained.released_sum
     if cheat := find_cheat(outcome, task):

@@ -1,87 +1,67 @@
-"""The impressions that PAM runs on, with the truth about each: from a table, or generated."""
+"""Reads or generates the impressions, and sets some aside for scoring."""
 
 import copy
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+import math
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from engine import BadInput, warn
+from engine import BadInput, Script, warn
 from parties.crypto.field import Integers, Mask
-from parties.pam.learning import sigmoid
 from parties.pam.levels import quantise
+from parties.pam.population import Population
 from parties.tables import Table
 from parties.tables.columns import quote
 from parties.tables.encodings import Scaled
 from parties.tables.features import Encoder
 from parties.tables.labels import label_key
 from parties.tables.schema import Schema
-from parties.tables.values import Values
 from scenarios.common import CONSTANT
 from scenarios.common.account import Account
 from scenarios.common.columns import feature_columns
 from scenarios.common.encoding import encode_table
-from scenarios.common.holdout import hold_out
+from scenarios.common.giveaways import warn_of_giveaways
+from scenarios.common.holdout import held_count, hold_out
 from scenarios.common.tables import TableOptions
-from scenarios.pam.options import TrainingOptions
+from scenarios.pam.options import ReportOptions, TrainingOptions
+from scenarios.pam.traffic import Generated, Impressions, Traffic
 
-_BLOCK_CELLS = 2**22
 _MANY_INDICATORS = 45
+_SCORED_ROWS = 100_000
+_SAMPLE_ROWS, _SAMPLE_ROWS_A_FEATURE, _MOST_SAMPLE_CELLS = 30_000, 1000, 10**9
 
 
 @dataclass(frozen=True, eq=False)
-class Traffic:
-    """A row for each impression, by device and then in the order shown."""
-
-    feature_names: list[str]
-    x: Integers
-    """In b bits, with the constant feature first."""
-    y: Mask
-    devices: Integers
-    """Numbered from 0, without gaps."""
+class Dataset:
     encoder: Encoder
+    train: Traffic
+    due_count: int
+    """How many of its rows are due to be reported."""
+    due: Impressions
+    """Those rows, or a random sample of them."""
+    test_count: int
+    test: Impressions
+    """The held-out rows, or a random sample of them."""
     schema: Schema | None = None
     """What was declared of the encoder's columns."""
     account: Account = field(default_factory=Account)
-    columns: Sequence[Values] = ()
-    """As they were read from a table. A selection has none."""
 
     @property
-    def device_count(self) -> int:
-        return int(self.devices.max(initial=-1)) + 1
-
-    @property
-    def slots(self) -> Integers:
-        return np.arange(len(self.y)) - self.first_rows(self.devices)
-
-    def first_rows(self, devices: Integers) -> Integers:
-        return np.searchsorted(self.devices, devices)
-
-    def converts_after(self) -> list[tuple[int, ...]]:
-        """For each device, the slots of the impressions that a conversion follows."""
-        slots: dict[int, list[int]] = {}
-        for device, slot in np.column_stack([self.devices, self.slots])[self.y].tolist():
-            slots.setdefault(device, []).append(slot)
-        return [tuple(slots.get(device, ())) for device in range(self.device_count)]
-
-    def hold_out(self, fraction: float, rng: np.random.Generator) -> Mask:
-        """Marks all rows of that share of the devices."""
-        return hold_out(self.device_count, fraction, rng, "device")[self.devices]
-
-    def select(self, rows: Mask) -> "Traffic":
-        devices = np.unique(self.devices[rows], return_inverse=True)[1]
-        return replace(self, x=self.x[rows], y=self.y[rows], devices=devices, columns=())
+    def feature_names(self) -> list[str]:
+        return [CONSTANT, *self.encoder.names]
 
 
 def read_traffic(
+    script: Script,
     tables: TableOptions,
     data: Path,
     label: str,
     positive: str | None,
     training: TrainingOptions,
-    bits: int,
-) -> Traffic:
+    reports: ReportOptions,
+    epsilon: float,
+) -> Dataset:
     [labelled] = tables.read(data, named=[label, training.device])
     y, device = labelled.labels(label, positive), training.device
     if positive is not None:
@@ -95,16 +75,17 @@ def read_traffic(
         _warn_of_many_indicators(encoded.encoder)
     order = np.argsort(devices, kind="stable")
     roles = Account.of(table, [label], "label") + Account.of(table, [device], "device")
-    return Traffic(
-        [CONSTANT, *encoded.encoder.names],
-        _with_constant(quantise(encoded.x, bits), bits)[order],
-        y[order],
-        devices[order],
-        encoded.encoder.with_notation(table),
-        table.schema.only(columns) if table.schema else None,
-        roles + encoded.account,
-        [column.take(order) for column in encoded.columns],
-    )
+    x = np.insert(quantise(encoded.x, reports.bits), 0, 2**reports.bits - 1, axis=1)
+    rows = Impressions(x, y, devices).take(order)
+    is_held = hold_out(rows.device_count, reports.test_fraction, script.rng, "device")[rows.devices]
+    in_order = [column.take(order) for column in encoded.columns]
+    warn_of_giveaways(in_order, rows.y, is_held if epsilon < math.inf else None)
+    train, test = rows.select(~is_held), rows.select(is_held)
+    # No samples: one could miss a table's rare features, and its rows are all here anyway.
+    due = train.select(train.slots < (reports.max_impressions or 1))
+    encoder, account = encoded.encoder.with_notation(table), roles + encoded.account
+    schema = table.schema.only(columns) if table.schema else None
+    return Dataset(encoder, train, len(due.y), due, len(test.y), test, schema, account)
 
 
 def _without_labels(table: Table, label: str) -> Table:
@@ -130,28 +111,30 @@ def _read_devices(table: Table, device: str, label: str) -> Integers:
 
 
 def generate_traffic(
-    devices: int, impressions: int, features: int, bits: int, rng: np.random.Generator
-) -> Traffic:
-    """Conversions follow a logistic model whose log-odds have mean −1.5 and deviation 1.5.
+    script: Script, devices: int, impressions: int, features: int, reports: ReportOptions
+) -> Dataset:
+    """Devices are drawn independently, so any run of them is a random sample."""
+    key = script.random_bytes(16)
+    population = Population.draw(key, impressions, features, reports.bits, script.rng)
+    held = held_count(devices, reports.test_fraction, "device")
+    train, due_each = Generated(population, devices - held), impressions
+    if reports.max_impressions:
+        due_each = min(impressions, reports.max_impressions)
 
-    Half of the features are indicators, such as an ad's placement, and half are uniform.
-    """
-    rows, count = devices * impressions, features - 1
-    is_indicator = np.arange(count) % 2 == 0
-    means = np.where(is_indicator, rng.uniform(0.1, 0.5, count), 0.5)
-    variances = np.where(is_indicator, means * (1 - means), 1 / 12)
-    weights = rng.normal(size=count)
-    weights *= 1.5 / (np.sqrt(variances @ weights**2) or 1)
-    x, y = [], []
-    block = _BLOCK_CELLS // features
-    for start in range(0, rows, block):
-        values = rng.random((min(block, rows - start), count))
-        values = np.where(is_indicator, values < means, values)
-        x.append(_with_constant(quantise(values, bits), bits))
-        y.append(rng.random(len(values)) < sigmoid((values - means) @ weights - 1.5))
-    names = [CONSTANT, *(f"feature_{number}" for number in range(1, features))]
-    encoder = Encoder([Scaled(name, "number", 0, 1) for name in names[1:]])
-    return Traffic(names, np.vstack(x), np.hstack(y), np.arange(rows) // impressions, encoder)
+    def sample(first: int, count: int, each: int, most_rows: int) -> Impressions:
+        own, slots = np.divmod(np.arange(min(count * each, most_rows)), each)
+        return Impressions(*population.rows((first + own) * impressions + slots), own)
+
+    most_cells = _MOST_SAMPLE_CELLS // features
+    wanted = min(max(_SAMPLE_ROWS, _SAMPLE_ROWS_A_FEATURE * features), most_cells)
+    return Dataset(
+        Encoder([Scaled(f"feature_{number}", "number", 0, 1) for number in range(1, features)]),
+        train,
+        train.device_count * due_each,
+        sample(0, train.device_count, due_each, wanted),
+        held * impressions,
+        sample(train.device_count, held, impressions, _SCORED_ROWS),
+    )
 
 
 def _warn_of_other_labels(table: Table, label: str, y: Mask) -> None:
@@ -172,7 +155,3 @@ def _warn_of_many_indicators(encoder: Encoder) -> None:
                 f"{each.column!r} is read as {each.width} categories, and each adds noise. If that "
                 "is not meant, make it plain numbers, or use --ignore or --features."
             )
-
-
-def _with_constant(x: Integers, bits: int) -> Integers:
-    return np.insert(x, 0, 2**bits - 1, axis=1)

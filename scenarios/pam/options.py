@@ -11,6 +11,8 @@ from scenarios.common.options import Bits, LearnerOptions
 
 Impressions = Annotated[int, Meta(ge=1, le=10**4)]
 
+_UNSHARDED_DEVICES, _DEVICES_A_PAIR = 100_000, 62_500
+
 
 @dataclass(frozen=True)
 class TrafficOptions(Options):
@@ -53,8 +55,21 @@ class ReportOptions(LearnerOptions):
         max_impressions: Each device reports only its first so many, and ε is per device.
         bits: Precision of each feature.
         shards: Parties that share the work of the publisher and of each helper. Same release.
+            Default: 1 up to 100,000 devices, and then by their number.
     """
 
     max_impressions: Impressions | None = None
     bits: Bits = 8
-    shards: Annotated[int, Meta(ge=1, le=1000)] = 1
+    shards: Annotated[int, Meta(ge=1, le=1000)] | None = None
+
+
+def default_shards(devices: int) -> int:
+    """From the devices alone, so that a run is the same on any machine.
+
+    Each of the publisher's shards talks to each of a helper's, so their number grows as a square
+    root. A power of two divides evenly among most numbers of workers.
+    """
+    shards = 1 if devices <= _UNSHARDED_DEVICES else 2
+    while shards > 1 and devices > _DEVICES_A_PAIR * shards**2:
+        shards *= 2
+    return shards

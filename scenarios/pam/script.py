@@ -10,7 +10,6 @@ from parties.aggregation.adversaries import honest_cohorts
 from parties.aggregation.casting import cohort_size, declare_survival
 from parties.aggregation.checks import collector_result
 from parties.crypto.field import FIELD128
-from parties.pam.campaign import Campaign
 from parties.pam.casting import (
     cast_devices,
     cast_pam_helpers,
@@ -20,7 +19,6 @@ from parties.pam.casting import (
 )
 from parties.pam.task import IMPRESSION_GAP_S, Task
 from parties.pam.variants import VARIANTS
-from scenarios.common.giveaways import warn_of_giveaways
 from scenarios.common.helper_noise import NO_GUARANTEE, warn_of_false_epsilon
 from scenarios.common.learners import task_fields
 from scenarios.common.options import PrivacyOptions, refuse_given, require_range
@@ -28,8 +26,8 @@ from scenarios.common.saved_model import Privacy
 from scenarios.common.tables import TableOptions
 from scenarios.pam import audit as audits
 from scenarios.pam.checks import check_reports, sent_reports
-from scenarios.pam.data import Traffic, generate_traffic, read_traffic
-from scenarios.pam.options import ReportOptions, TrafficOptions, TrainingOptions
+from scenarios.pam.data import Dataset, generate_traffic, read_traffic
+from scenarios.pam.options import ReportOptions, TrafficOptions, TrainingOptions, default_shards
 from scenarios.pam.pictures import add_noise
 from scenarios.pam.predicting import MODEL, Model, predict
 from scenarios.pam.scoring import score
@@ -51,7 +49,7 @@ MAX_TRAFFIC_CELLS = 10**9
         auc auc_nonprivate log_loss privacy accepted rejected features_without_report report_bytes
         download_bytes helper_rounds sensitivity sigma audit --label --ignore --device --features
         --max-impressions --bits --epsilon --delta --min-batch --test-fraction --cohort --shards
-        unaccounted auc_randomized_response scored_count exposed_count
+        unaccounted auc_randomized_response scored_count exposed_count sampled
     """,
     # Not the sensitivity or σ, which centring takes from the rows' features.
     exact="privacy report_bytes download_bytes",
@@ -96,7 +94,7 @@ def pam(
     if data is None:
         refuse_given("needs --data", label=label, device=training.device, positive=positive)
         tables.refuse("needs --data")
-        traffic = _generate(script, training, generated, reports, most)
+        dataset = _generate(script, training, generated, reports, most)
     else:
         generated.refuse("is for generated traffic, not --data")
         require_range("--features", training.features, 2, 4096)
@@ -104,33 +102,32 @@ def pam(
             raise BadInput("--data needs --label, the column that says who converted.")
         if (training.device is None) != (reports.max_impressions is None):
             raise BadInput("With --data, --device and --max-impressions go together.")
-        traffic = read_traffic(tables, data, label, positive, training, reports.bits)
-        rows, features = traffic.x.shape
-        _require_memory(script, traffic.device_count, rows, features, "Use fewer rows.")
-    held_out = traffic.hold_out(reports.test_fraction, script.rng)
-    warn_of_giveaways(traffic.columns, traffic.y, held_out if privacy.epsilon < math.inf else None)
-    train, test = traffic.select(~held_out), traffic.select(held_out)
+        dataset = read_traffic(
+            script, tables, data, label, positive, training, reports, privacy.epsilon
+        )
+        rows, features = dataset.due_count + dataset.test_count, len(dataset.feature_names)
+        _require_memory(script, dataset.train.device_count, rows, features, "Use fewer rows.")
+    train, due = dataset.train, dataset.due
 
-    due = train.select(train.slots < most)
     task, keys = make_task(
         script,
         training.variant,
         centre_for=due.x if training.centre else None,
-        features=len(traffic.feature_names),
+        features=len(dataset.feature_names),
         bits=reports.bits,
         max_impressions=most,
-        shards=reports.shards,
-        campaign_s=(int(train.slots.max()) + 1) * IMPRESSION_GAP_S,
+        shards=reports.shards or default_shards(generated.devices or train.device_count),
+        campaign_s=train.most_impressions * IMPRESSION_GAP_S,
         **task_fields(privacy, reports),
     )
     size = cohort_size(reports.cohort, train.device_count, most * task.envelope.size, "--cohort")
-    cast_devices(script, task, train.converts_after(), size)
-    cast_publisher(script, task, Campaign(train.x, train.devices, train.slots))
+    cast_devices(script, task, train.converts_after(task), size)
+    cast_publisher(script, task, [train.campaign(task, shard) for shard in range(task.shards)])
     cast_pam_helpers(script, task, keys)
     declare_cheating_helpers(script, task)
     declare_survival(script, due.devices, task.min_batch)
     script.distrusts("device")
-    scope = audits.watch(script, task, training.audit, len(due.y))
+    scope = audits.watch(script, task, training.audit, dataset.due_count)
 
     outcome = script.play()
 
@@ -140,19 +137,19 @@ def pam(
     is_per_device = reports.max_impressions is not None or most > 1
     is_false = warn_of_false_epsilon(script, outcome, task)
     result: dict[str, Any] = {
-        **score(script, task, trained.coefficients, due, test),
+        **score(script, task, trained.coefficients, dataset),
         "privacy": NO_GUARANTEE if is_false else _guarantee(task, is_per_device),
         **check_reports(script, outcome, task, train, trained, sent, cohorts),
         "sensitivity": task.sensitivity,
         "sigma": task.sigma,
-        "feature_names": traffic.feature_names,
+        "feature_names": dataset.feature_names,
         "coefficients": trained.coefficients,
-        **traffic.account.result,
+        **dataset.account.result,
     }
-    model = Model(trained.coefficients.tolist(), task.bits, traffic.encoder, traffic.schema)
+    model = Model(trained.coefficients.tolist(), task.bits, dataset.encoder, dataset.schema)
     saved_privacy = None if is_false else _saved_privacy(task, is_per_device)
     MODEL.save(script.out_dir, model, privacy=saved_privacy)
-    conclude(script, task, training.centre, test, result)
+    conclude(script, task, training.centre, dataset, result)
     if scope:
         result |= audits.audit(script, outcome, task, scope, train, trained, sent, result)
     add_noise(script, task, result["released_sum"], result["true_sum"])
@@ -165,8 +162,8 @@ def _generate(
     generated: TrafficOptions,
     reports: ReportOptions,
     reports_each: int,
-) -> Traffic:
-    """That may take minutes, so what cannot fit is refused first."""
+) -> Dataset:
+    """What cannot fit is refused first."""
     devices, impressions = generated.devices or 2000, generated.impressions or 1
     features = training.features or 8
     cells = devices * impressions * features
@@ -177,7 +174,7 @@ def _generate(
         cohort_size(reports.cohort, devices // 2, least_bytes, "--cohort")
     advice = "Lower --devices, --impressions or --features."
     _require_memory(script, devices, devices * impressions, features, advice)
-    return generate_traffic(devices, impressions, features, reports.bits, script.rng)
+    return generate_traffic(script, devices, impressions, features, reports)
 
 
 def _require_memory(script: Script, devices: int, rows: int, features: int, advice: str) -> None:

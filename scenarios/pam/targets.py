@@ -14,7 +14,7 @@ from parties.pam.publisher import Trained
 from parties.pam.task import Task
 from scenarios.common.audit_scores import Score
 from scenarios.common.sum_audit import counted
-from scenarios.pam.data import Traffic
+from scenarios.pam.traffic import Traffic
 
 _HIDDEN_OF_EACH_LABEL = 4
 
@@ -53,7 +53,6 @@ def find_targets(
     reports = counted(outcome, task, sent)
     is_known = reports.devices >= 0
     ids = reports.ids[is_known].view(f"V{ID_SIZE}").ravel().tolist()
-    rows = reports.devices[is_known]
-    x = traffic.x[rows]
-    prior = x @ trained.coefficients / task.max_level
-    return Targets(ids, x, traffic.y[rows], traffic.devices[rows], prior)
+    rows = traffic.take(reports.devices[is_known])
+    prior = rows.x @ trained.coefficients / task.max_level
+    return Targets(ids, rows.x, rows.y, rows.devices, prior)

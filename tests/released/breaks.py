@@ -28,6 +28,7 @@ NEW_DEFAULTS = {
     "audit": None,
     "fold_ids": None,
     "header": None,
+    "shards": None,
 }
 """Where an option's default changed, what it is today."""
 

@@ -60,7 +60,9 @@ def test_the_release_is_the_centred_sum(run, tmp_path, variant, shards):
 def test_centring_changes_only_the_noise(run, variant):
     options = {"variant": variant, "devices": 500, "features": 6, "epsilon": np.inf, "audit": False}
     plain, centred = (run("pam", centre=each, **options)["result"] for each in (False, True))
-    assert centred["log_loss"] == pytest.approx(plain["log_loss"], abs=0.01)
+    # Without a nonce the model is fitted to clipped rows, and scored on whole ones.
+    slack = 0.01 if VARIANTS[variant].has_nonce else 0.04
+    assert centred["log_loss"] == pytest.approx(plain["log_loss"], abs=slack)
     assert centred["auc_randomized_response"] == pytest.approx(plain["auc"], abs=1e-3)
     unit = 2 if VARIANTS[variant].has_nonce else 1
     assert centred["sensitivity"] / unit <= plain["sensitivity"] / 2

@@ -14,8 +14,8 @@ from parties.crypto import and_proof
 from parties.pam.nonce import checked, checked_mpc
 from parties.pam.nonce.checked_mpc import CheckedMpc
 from parties.pam.nonce.mpc import ThreePartyMpc
+from parties.pam.population import Population
 from parties.pam.variants import VARIANTS
-from scenarios.pam import script as story
 from tests.scenarios import sum_adversaries
 
 SMALL = {"devices": 40, "min_batch": 5, "features": 3, "test_fraction": 0, "audit": False}
@@ -180,14 +180,12 @@ def test_a_wrong_challenge_is_caught_before_the_other_verifier_shows_anything(ru
 )
 @pytest.mark.parametrize("label", [False, True])
 def test_tampering_is_an_abort_whatever_the_labels(run, monkeypatch, subject, label):
-    generate = story.generate_traffic
+    rows = Population.rows
 
-    def generate_alike(*arguments):
-        traffic = generate(*arguments)
-        traffic.y[:] = label
-        return traffic
+    def alike(self, numbers):
+        return rows(self, numbers)[0], np.full(len(numbers), label)
 
-    monkeypatch.setattr(story, "generate_traffic", generate_alike)
+    monkeypatch.setattr(Population, "rows", alike)
     record = run("pam", **CHECKED, faults=[f"tamper:helper-1:1:topic=* {subject}"])
     assert record["status"] == "aborted"
 
@@ -262,7 +260,7 @@ def test_vetoes_of_two_different_reports_end_before_any_release(run, mail, monke
 
 @pytest.mark.parametrize("centre", [False, True])
 def test_a_cheats_own_inputs_cannot_make_a_label_weigh_more(run, monkeypatch, centre):
-    generate, replicate = story.generate_traffic, ThreePartyMpc.replicate
+    rows, replicate = Population.rows, ThreePartyMpc.replicate
 
     async def lie(self, x, y, **kind):
         if self._batch.helper == 1:
@@ -270,12 +268,11 @@ def test_a_cheats_own_inputs_cannot_make_a_label_weigh_more(run, monkeypatch, ce
         return await replicate(self, x, y, **kind)
 
     def result(label):
-        def generate_with_label(*arguments):
-            traffic = generate(*arguments)
-            traffic.y[0] = label
-            return traffic
+        def with_label(self, numbers):
+            x, y = rows(self, numbers)
+            return x, np.where(numbers == 0, label, y)
 
-        monkeypatch.setattr(story, "generate_traffic", generate_with_label)
+        monkeypatch.setattr(Population, "rows", with_label)
         record = run("pam", **CHECKED, centre=centre)
         assert record["status"] == "check-failed"  # The sum is wrong, and nobody aborts.
         return record["result"]

@@ -8,8 +8,8 @@ import pytest
 from parties.aggregation.envelope import Envelope
 from parties.crypto import hpke_batch
 from parties.crypto.replicated import Masks
+from parties.pam.population import Population
 from parties.pam.variants import VARIANTS
-from scenarios.pam import script as story
 
 NONCE_VARIANTS = [name for name, variant in VARIANTS.items() if variant.has_nonce]
 
@@ -17,14 +17,11 @@ NONCE_VARIANTS = [name for name, variant in VARIANTS.items() if variant.has_nonc
 @pytest.fixture
 def pam(run, monkeypatch):
     """Three lots in which every X and every y is the same, so that any leak is a repeat."""
-    generate = story.generate_traffic
 
-    def generate_alike(*arguments):
-        traffic = generate(*arguments)
-        traffic.x[:], traffic.y[:] = 255, True
-        return traffic
+    def alike(_, numbers):
+        return np.full((len(numbers), 16), 255, np.uint8), np.ones(len(numbers), bool)
 
-    monkeypatch.setattr(story, "generate_traffic", generate_alike)
+    monkeypatch.setattr(Population, "rows", alike)
     monkeypatch.setattr("parties.aggregation.task._LOT_REPORTS", 100)
 
     def pam(variant):

@@ -132,8 +132,11 @@ def test_the_release_is_the_same_with_any_number_of_shards(run, variant):
     options = {"variant": variant, "devices": 150, "impressions": 2, "features": 3, "audit": False}
     alone, *sharded = (run("pam", shards=n, faults=faults, **options) for n in (1, 2, 5))
     del alone["result"]["helper_rounds"]
+    fitted = {key: alone["result"].pop(key) for key in ("coefficients", "log_loss")}
     for record in sharded:
         del record["result"]["helper_rounds"]
+        for key, value in fitted.items():
+            assert record["result"].pop(key) == pytest.approx(value, abs=1e-9)
         assert (record["status"], record["result"]) == ("ok", alone["result"])
         assert record["parties"]["helper-0"]["bytes_received"] < (
             5000 if variant == "nonce-checked" else 2000

@@ -22,9 +22,9 @@ async def devices(
 ) -> Reported | None:
     """Answer each impression with a random nonce, and later report its label under that nonce."""
     seen = await watch_campaign(me, task, converts_after)
-    if not seen.impressions:
+    if not len(reporters := seen.devices):
         return None
-    reporters, slots = np.array(seen.devices), [each.slot for each in seen.impressions]
+    slots = seen.slots.tolist()
     with me.phase("register nonce"):
         nonces = me.random_bytes(ID_SIZE, reporters)
         answers = [answer(slot, nonce.tobytes()) for slot, nonce in zip(slots, nonces, strict=True)]
@@ -41,4 +41,5 @@ async def devices(
     await send_reports(me, task, reports, reporters)
 
     size = wire_size(answers[0]) + wire_size(reports[0])
-    return reported(seen, Sent(nonces, me.index + reporters, np.zeros(len(y), bool), size))
+    sent = Sent(nonces, me.index + reporters, np.zeros(len(y), bool), size)
+    return reported(seen, sent, converts_after)

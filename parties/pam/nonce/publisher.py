@@ -12,13 +12,15 @@ from parties.aggregation.collector import Lots
 from parties.aggregation.device import twice_where
 from parties.aggregation.envelope import ID_SIZE
 from parties.aggregation.task import MESSAGE_TIMEOUT_S
+from parties.crypto.field import Integers
 from parties.pam import levels
 from parties.pam.campaign import Campaign, show
+from parties.pam.fitting import own_terms, serve_terms, shards_terms
 from parties.pam.nonce.registration import register
 from parties.pam.nonce.sharing import FeatureSharing
 from parties.pam.nonce.task import Task
 from parties.pam.publisher import Trained, shard_timeout_s, train
-from parties.payloads import Form, has_shape, receive
+from parties.payloads import Form, receive
 
 PUBLISHER_CHEATS = ("out-of-range", "replay", "weaker-privacy")
 _ORDERS = Form(list[str], "a list of names")
@@ -28,64 +30,59 @@ _CHEATS_ON_ONE_IN = 10
 
 @dataclass
 class Join:
-    """Which impressions the publisher, or one of its shards, matched with reports."""
+    """How the publisher, or one of its shards, matched impressions with reports."""
 
-    is_reported: np.ndarray
-    """By row of its campaign."""
-    registered: int
+    without_report: int
     without_features: int
     forged_nonces: list[bytes]
 
 
+def _is_sound(join: Join) -> bool:
+    counts = join.without_report, join.without_features
+    return all(map(is_count, counts)) and all(len(each) == ID_SIZE for each in join.forged_nonces)
+
+
+_JOIN = Form(Join, "two counts and a list of nonces", _is_sound)
+
+
 async def publisher(me: Party, task: Task, campaign: Campaign, sharing: FeatureSharing) -> Trained:
     """Register impressions, hand the helpers each report with shares of its X, and fit."""
-    await show(me, campaign, features=None)
     cheats = [name for name in PUBLISHER_CHEATS if me.cheats(name)]
     if task.shards == 1:
-        joins = [await _join(me, task, campaign, sharing, cheats)]
+        await show(me, campaign, bits=None)
+        join, x = await _join(me, task, campaign, sharing, cheats)
+        joins, terms_at = [join], own_terms(task, x)
     else:
         with me.phase("instruct shards"):
             await me.send("publisher-shard", "orders", cheats)
-        joins = [await _receive_join(me, task, campaign, shard) for shard in range(task.shards)]
+        shards = (task.worker("publisher", shard) for shard in range(task.shards))
+        joins = [await receive(me, each, "joined", _JOIN, shard_timeout_s(task)) for each in shards]
+        terms_at = shards_terms(me, task)
 
-    # The nonces say which impressions were reported, so the rest are left out of the fit.
-    is_reported = np.zeros(len(campaign.x), bool)
-    for shard, join in enumerate(joins):
-        is_reported[campaign.rows_of_shard(shard, task)] = join.is_reported
     rejected = {"no-features": sum(join.without_features for join in joins)}
-    trained = await train(me, task, campaign.x[is_reported], rejected)
+    trained = await train(me, task, terms_at, rejected)
     forged = b"".join(nonce for join in joins for nonce in join.forged_nonces)
-    unreported = sum(join.registered for join in joins) - int(is_reported.sum())
+    unreported = sum(join.without_report for join in joins)
     return replace(trained, forged_ids=forged, features_without_report=unreported)
 
 
 async def publisher_shard(
     me: Party, task: Task, campaign: Campaign, sharing: FeatureSharing
 ) -> None:
-    """Join the reports of some of the devices."""
-    cheats = await receive(me, "publisher", "orders", _ORDERS, task.campaign_s + MESSAGE_TIMEOUT_S)
-    join = await _join(me, task, campaign, sharing, cheats)
+    """All that the publisher does for each row, for some of the devices."""
+    await show(me, campaign, bits=None)
+    cheats = await receive(me, "publisher", "orders", _ORDERS, MESSAGE_TIMEOUT_S)
+    join, x = await _join(me, task, campaign, sharing, cheats)
     with me.phase("relay"):
         await me.send("publisher", "joined", join)
-
-
-async def _receive_join(me: Party, task: Task, campaign: Campaign, shard: int) -> Join:
-    def is_sound(join: Join) -> bool:
-        return (
-            has_shape(join.is_reported, bool, len(campaign.rows_of_shard(shard, task)))
-            and is_count(join.registered)
-            and is_count(join.without_features)
-            and all(len(nonce) == ID_SIZE for nonce in join.forged_nonces)
-        )
-
-    form = Form(Join, "a bit for each of its impressions, two counts and nonces", is_sound)
-    return await receive(me, task.worker("publisher", shard), "joined", form, shard_timeout_s(task))
+    await serve_terms(me, task, x)
 
 
 async def _join(
     me: Party, task: Task, campaign: Campaign, sharing: FeatureSharing, cheats: Container[str]
-) -> Join:
-    join = Join(np.zeros(len(campaign.x), bool), 0, 0, [])
+) -> tuple[Join, Integers]:
+    """Also returns X of the impressions that were reported. The rest are left out of the fit."""
+    join, is_reported, registered = Join(0, 0, []), np.zeros(len(campaign.x), bool), 0
     split = partial(_with_features, me, task, campaign, sharing, cheats, join.forged_nonces)
     lots = Lots(me, task, 0, split, sharing.size(task))
     await me.sleep(max(task.closes_s(0) - me.now_s, 0))
@@ -93,15 +90,16 @@ async def _join(
         for device, own_rows in campaign.rows_by_device():
             answers = [answer async for _, answer in me.inbox(f"device-{device}", "nonce")]
             rows = register(answers, own_rows, task.max_impressions)
-            join.registered += len(rows)
+            registered += len(rows)
             async for _, report in me.inbox(f"device-{device}", "report"):
                 if isinstance(report, bytes) and (nonce := report[:ID_SIZE]) in rows:
-                    join.is_reported[rows[nonce]] = True
+                    is_reported[rows[nonce]] = True
                     await lots.add(nonce, (report, rows[nonce]))
                 else:
                     join.without_features += 1
         await lots.close()
-    return join
+    join.without_report = registered - int(is_reported.sum())
+    return join, campaign.x[is_reported]
 
 
 def _with_features(

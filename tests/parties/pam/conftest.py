@@ -52,7 +52,7 @@ def with_devices(run):
         def story(script):
             x = np.full((count, task.features), task.max_level)
             script.crowd("device", device, count)
-            cast_publisher(script, task, Campaign(x, np.arange(count), np.zeros(count, int)))
+            cast_publisher(script, task, [Campaign(x, np.arange(count), np.zeros(count, int))])
             cast_pam_helpers(script, task, keys)
             trained = script.play()["publisher"]
             return trained.released_sum, trained.rejected

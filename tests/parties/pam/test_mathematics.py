@@ -11,13 +11,19 @@ from parties.pam.task import IMPRESSION_LIFETIME_S
 times = st.lists(st.integers(0, 10).map(lambda n: n * IMPRESSION_LIFETIME_S / 3), max_size=5)
 
 
-@given(times.map(sorted), times)
-def test_a_conversion_goes_to_the_last_impression_within_its_lifetime(seen_s, conversions_s):
-    winners = set()
-    for conversion_s in conversions_s:
-        alive = [i for i, t in enumerate(seen_s) if t <= conversion_s < t + IMPRESSION_LIFETIME_S]
-        winners.update(alive[-1:])
-    assert attribute(seen_s, conversions_s) == [i in winners for i in range(len(seen_s))]
+@given(st.lists(st.tuples(times.map(sorted), times), max_size=3))
+def test_a_conversion_goes_to_the_last_impression_within_its_lifetime(devices):
+    expected, columns = [], []
+    for seen_s, conversions_s in devices:
+        winners = set()
+        for at_s in conversions_s:
+            alive = [i for i, t in enumerate(seen_s) if t <= at_s < t + IMPRESSION_LIFETIME_S]
+            winners.update(alive[-1:])
+        expected += [i in winners for i in range(len(seen_s))]
+    for kind in (0, 1):
+        columns.append(np.array([n for n, own in enumerate(devices) for _ in own[kind]], int))
+        columns.append(np.array([t for own in devices for t in own[kind]], float))
+    assert attribute(*columns).tolist() == expected
 
 
 @given(st.integers(1, 20), st.integers(1, 32), st.integers(0, 2**32))
@@ -28,7 +34,7 @@ def test_levels_survive_packing(features, bits, seed):
     assert x.tolist() == [[round(v * (2**bits - 1)) for v in row] for row in values.tolist()]
     packed = levels.pack(x, bits)
     assert packed.shape[1] == levels.packed_size(features, bits)
-    assert np.array_equal(levels.clamp([row.tobytes() for row in packed], features, bits), x)
+    assert np.array_equal(levels.clamp(levels.as_bytes(x, bits), features, bits), x)
 
 
 @given(st.lists(st.binary(), min_size=1), st.integers(1, 20), st.integers(1, 32))
