@@ -60,7 +60,8 @@ def _one_seal() -> dict[str, str]:
             hpke.seal_base(receiver, b"", b"", share, hpke.KeyPair(own.tobytes()))
 
     def batched() -> None:
-        hpke_batch.seal_each(receiver, b"", [b""] * _BATCH, [share] * _BATCH, ephemerals)
+        shares = [memoryview(share)] * _BATCH
+        hpke_batch.seal_each(receiver, b"", [b""] * _BATCH, shares, ephemerals)
 
     return _compared("Sealing 2.7 kB with HPKE", _units(batched), _units(one_by_one))
 

@@ -51,13 +51,11 @@ class Envelope:
         from parties.crypto.hpke_batch import seal_each  # It imports numba.
 
         headers, ephemerals = as_bytes(np.hstack([ids, public])), np.hsplit(rands, len(shares))
-        sealed = [
-            seal_each(
-                key, self._info(helper), headers, as_bytes(shares[helper]), ephemerals[helper]
-            )
-            for helper, key in enumerate(self.helper_keys)
-        ]
-        return [b"".join(pieces) for pieces in zip(headers, *sealed, strict=True)]
+        columns = [headers]
+        for helper, key in enumerate(self.helper_keys):
+            views = [row.data for row in np.ascontiguousarray(shares[helper])]
+            columns += seal_each(key, self._info(helper), headers, views, ephemerals[helper])
+        return list(map(b"".join, zip(*columns, strict=True)))
 
     def split(self, reports: Sequence[bytes]) -> list[list[bytes]]:
         return [self._pieces(reports, helper) for helper in range(len(self.helper_keys))]
@@ -67,6 +65,8 @@ class Envelope:
         header = self._header_size
         start = header + sum(size + hpke.OVERHEAD for size in self.share_sizes[:helper])
         stop = start + self.share_sizes[helper] + hpke.OVERHEAD
+        if helper == 0:  # Its piece is most of the report, and this copies it only once.
+            return [report[:stop] for report in reports]
         return [report[:header] + report[start:stop] for report in reports]
 
     def open(self, pieces: Sequence[object], helper: int, keys: hpke.KeyPair) -> Opened:
@@ -75,16 +75,13 @@ class Envelope:
         header_size, share_size = self._header_size, self.share_sizes[helper]
         nothing = bytes(header_size)
         whole = [p if isinstance(p, bytes) and len(p) >= header_size else nothing for p in pieces]
-        headers, sealed = [p[:header_size] for p in whole], [p[header_size:] for p in whole]
+        headers = [piece[:header_size] for piece in whole]
+        sealed = [memoryview(piece)[header_size:] for piece in whole]
         opened = open_each(keys, self._info(helper), headers, sealed)
-        readable = {
-            row: share
-            for row, share in enumerate(opened)
-            if share is not None and len(share) == share_size
-        }
-        is_readable, zeros = np.zeros(len(pieces), bool), bytes(share_size)
-        is_readable[list(readable)] = True
-        shares = as_rows([readable.get(row, zeros) for row in range(len(pieces))], share_size)
+        read = [share if share and len(share) == share_size else None for share in opened]
+        is_readable = np.array([share is not None for share in read], bool)
+        zeros = bytes(share_size)
+        shares = as_rows([share or zeros for share in read], share_size)
         header_rows = as_rows(headers, header_size)
         ids, public = np.hsplit(header_rows, [ID_SIZE])
         return Opened(ids, public, shares, is_readable, sha256(header_rows.tobytes()).digest())

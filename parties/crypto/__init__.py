@@ -11,7 +11,8 @@ or item, so that one call serves thousands of devices.
 - Secure aggregation: `shamir` shares secrets, and `masks` expands them.
 - `replicated` shares among three parties, and `and_proof` verifies their products.
 - `hpke` encrypts, `x25519` agrees on keys, and `noise` gives differential privacy.
-- `kernel`, `compiler` and `modular` compile the inner loops with numba.
+- `kernel` and `compiler` compile the inner loops with numba. `modular` gives them field elements,
+  and `lanes` several of those at once.
 
 Only what `prio3`, `moments`, `hpke`, `x25519`, `shamir`, `masks` and `noise` list in `__all__` is
 public. None of it claims to run in constant time.

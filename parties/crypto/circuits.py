@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from parties.crypto.arguments import integer, naturals
-from parties.crypto.field import Elements, Field, Integers
+from parties.crypto.field import ROWS_WORTH_LANES, Elements, Field, Integers
 from parties.crypto.flp import Valid, proof_len
 from parties.crypto.kernel import kernel
 
 if TYPE_CHECKING:
-    from parties.crypto import modular
+    from parties.crypto import lanes, modular
 
 
 @dataclass(frozen=True)
@@ -157,6 +157,20 @@ class BitVector(Valid[list[int]]):
         constants = self.field.vec([0, self.field.inv(num_shares)])
         _wire_bit_checks(meas, joint_rand, constants, inputs)
 
+    def weigh_inputs(
+        self, meas: Elements, joint_rand: Elements, num_shares: int, weights: Elements
+    ) -> Elements:
+        """The same without writing the inputs down, which is most of a verifier's work."""
+        field, rows, calls = self.field, len(meas), self.gadget_calls
+        if rows < ROWS_WORTH_LANES:
+            return super().weigh_inputs(meas, joint_rand, num_shares, weights)
+        if not joint_rand.shape == weights.shape == (rows, calls):
+            raise ValueError("each row needs joint randomness and a weight for every call")
+        constants = field.vec([0, field.inv(num_shares)])[np.newaxis]
+        out = field.empty(rows, self.gadget.arity)
+        _weigh_bit_checks(meas, joint_rand, weights, constants, field.scratch(3 * calls), out)
+        return out
+
     def decode(self, output: list[int], num_measurements: int) -> list[int]:
         return output
 
@@ -281,3 +295,40 @@ def _wire_bit_checks(
                 inputs[row, call, 2 * j] = x * r_power
                 inputs[row, call, 2 * j + 1] = x - share_of_one
                 r_power = r_power * r
+
+
+@kernel
+def _weigh_bit_checks(
+    meas: Elements,
+    joint_rand: Elements,
+    weights: Elements,
+    constants: Elements,
+    work: Elements,
+    out: Elements,
+) -> None:
+    """Σ w·rʲ⁺¹·xⱼ and Σ w·(xⱼ − 1) over the calls, for each j."""
+    zero, share_of_one = lanes.load(constants, (0, 0)), lanes.load(constants, (0, 1))
+    rows, calls = weights.shape
+    chunk_length = out.shape[1] // 2
+    r, w, w_times_power = work[:calls], work[calls : 2 * calls], work[2 * calls :]
+    for row in range(0, rows, lanes.LANES):
+        offset = zero
+        for call in range(calls):
+            r[call] = lanes.factor(lanes.load(joint_rand, (row, call)))
+            w[call] = w_times_power[call] = lanes.factor(lanes.load(weights, (row, call)))
+            offset = offset - share_of_one * w[call]
+        for j in range(chunk_length):
+            for call in range(calls):
+                w_times_power[call] = w_times_power[call] * r[call]
+            left, right = zero, offset
+            for start in range(0, calls, lanes.MOST_TERMS):
+                lefts = rights = lanes.no_products(zero)
+                for call in range(start, min(start + lanes.MOST_TERMS, calls)):
+                    index = call * chunk_length + j
+                    if index < meas.shape[1]:
+                        x = lanes.load(meas, (row, index))
+                        lefts = lanes.add_product(lefts, x, w_times_power[call])
+                        rights = lanes.add_product(rights, x, w[call])
+                left, right = left + lanes.reduce(lefts), right + lanes.reduce(rights)
+            lanes.store(out, (row, 2 * j), left)
+            lanes.store(out, (row, 2 * j + 1), right)

@@ -15,7 +15,12 @@ from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
-from parties.crypto import limbs, modular, radix
+from parties.crypto import lanes, limbs, modular, radix
+
+_BY_SIZE = {
+    **{bits // 8: modular.Element(bits) for bits in modular.MODULI},
+    **{lanes.size_in_bytes(bits): lanes.Several(bits) for bits in modular.MODULI},
+}
 
 
 def compile_kernel(
@@ -23,7 +28,8 @@ def compile_kernel(
 ) -> Callable[..., None]:
     """For arrays of these dtypes and numbers of axes."""
     signature = tuple(_array_type(*kind) for kind in kinds)
-    twin = FunctionType(function.__code__, function.__globals__ | {"modular": modular})
+    names = function.__globals__ | {"lanes": lanes, "modular": modular}
+    twin = FunctionType(function.__code__, names)
     # numba names the cache's files after the function. A name for each signature also keeps
     # processes that compile different ones at once from claiming the same file.
     twin.__qualname__ = f"{function.__name__}_{_digest(signature)}"
@@ -60,11 +66,11 @@ def _announce() -> None:
 
 
 def _array_type(dtype: np.dtype[Any], ndim: int) -> Any:
-    item = modular.Element(8 * dtype.itemsize) if dtype.kind == "V" else numba.from_dtype(dtype)
+    item = _BY_SIZE[dtype.itemsize] if dtype.kind == "V" else numba.from_dtype(dtype)
     return numba.types.Array(item, ndim, layout="A", aligned=False)
 
 
 def _digest(signature: tuple[Any, ...]) -> str:
-    files = modular.__file__, limbs.__file__, radix.__file__, __file__
+    files = lanes.__file__, modular.__file__, limbs.__file__, radix.__file__, __file__
     shared_source = b"".join(Path(file).read_bytes() for file in files)
     return hashlib.sha256(shared_source + str(signature).encode()).hexdigest()[:12]

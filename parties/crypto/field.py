@@ -17,12 +17,15 @@ from numpy.typing import NDArray
 from parties.crypto.kernel import kernel
 
 if TYPE_CHECKING:
-    from parties.crypto import modular
+    from parties.crypto import lanes, modular
 
 Bytes = NDArray[np.uint8]
 Elements = NDArray[np.void]
 Integers = NDArray[Any]  # of an integer dtype, or of Python ints where those are too narrow
 Mask = NDArray[np.bool_]
+
+ROWS_WORTH_LANES = 4
+"""Fewer rows than this are quicker one by one."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,12 @@ class Field:
     def zeros(self, *shape: int) -> Elements:
         return np.zeros(shape, self.dtype)
 
+    def scratch(self, count: int) -> Elements:
+        """Room for a kernel to keep so many of `lanes.Several`."""
+        from parties.crypto.lanes import scratch  # It imports numba.
+
+        return scratch(8 * self.encoded_size, count)
+
     def vec(self, values: Iterable[SupportsIndex]) -> Elements:
         """Integers of any size and sign as a vector of elements."""
         return self.encode_vec(values).view(self.dtype)
@@ -106,7 +115,12 @@ class Field:
         """The sum of products along the last axis."""
         shape = np.broadcast(x, y).shape
         out = self.zeros(*shape[:-1], 1)
-        _dot(_cube(x, shape), _cube(y, shape), _cube(out, out.shape))
+        cubes = [_cube(x, shape), _cube(y, shape), _cube(out, out.shape)]
+        if cubes[0].shape[1] > cubes[0].shape[0]:  # Lanes run along the first axis.
+            cubes = [cube.swapaxes(0, 1) for cube in cubes]
+        # A product in Field64 is one instruction, which lanes cannot beat.
+        in_lanes = self.encoded_size > 8 and len(cubes[0]) >= ROWS_WORTH_LANES
+        (_dot_in_lanes if in_lanes else _dot)(*cubes)
         return out[..., 0]
 
     def sum(self, x: Elements) -> Elements:
@@ -184,3 +198,18 @@ def _dot(x: Elements, y: Elements, out: Elements) -> None:
             for k in range(x.shape[2]):
                 total = modular.add_product(total, x[i, j, k], y[i, j, k])
             out[i, j, 0] = modular.reduce(total)
+
+
+@kernel
+def _dot_in_lanes(x: Elements, y: Elements, out: Elements) -> None:
+    length = x.shape[2]
+    for i in range(0, x.shape[0], lanes.LANES):
+        for j in range(x.shape[1]):
+            total = lanes.load(out, (i, j, 0))  # Zero.
+            for start in range(0, length, lanes.MOST_TERMS):
+                products = lanes.no_products(total)
+                for k in range(start, min(start + lanes.MOST_TERMS, length)):
+                    at = i, j, k
+                    products = lanes.add_product(products, lanes.load(x, at), lanes.load(y, at))
+                total = total + lanes.reduce(products)
+            lanes.store(out, (i, j, 0), lanes.factor(total))  # `reduce` divided by R.

@@ -11,7 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from parties.crypto.field import Elements, Field, Integers, Mask
-from parties.crypto.polynomial import is_root_of_unity, poly_eval_batched, shift_evaluations
+from parties.crypto.polynomial import (
+    is_root_of_unity,
+    lagrange_weights,
+    poly_eval_batched,
+    shift_evaluations,
+)
 
 AggResult = TypeVar("AggResult")
 
@@ -50,6 +55,14 @@ class Valid(ABC, Generic[AggResult]):
     @abstractmethod
     def wire(self, meas: Elements, joint_rand: Elements, num_shares: int, inputs: Elements) -> None:
         """Fill in the gadget's inputs, which are (rows, gadget_calls, arity)."""
+
+    def weigh_inputs(
+        self, meas: Elements, joint_rand: Elements, num_shares: int, weights: Elements
+    ) -> Elements:
+        """Each input's sum over the calls, with (rows, gadget_calls) weights: (rows, arity)."""
+        inputs = self.field.empty(len(meas), self.gadget_calls, self.gadget.arity)
+        self.wire(meas, joint_rand, num_shares, inputs)
+        return self.field.dot(inputs.swapaxes(1, 2), weights[:, np.newaxis])
 
     @abstractmethod
     def eval(self, meas: Elements, gadget_outputs: Elements, num_shares: int) -> Elements:
@@ -95,7 +108,7 @@ class Flp(Generic[AggResult]):
 
         # The gadget polynomial has twice the wires' degree, so it needs the points between theirs
         # too, all but the last.
-        wires = self._wires(meas, wire_seeds, joint_rand, num_shares=1)
+        wires = self._wires(meas, wire_seeds, joint_rand)
         gadget_poly[:, 0::2] = gadget.eval(field, wires)
         shift_evaluations(field, wires)
         gadget_poly[:, 1::2] = gadget.eval(field, wires[:, :-1])
@@ -119,11 +132,14 @@ class Flp(Generic[AggResult]):
 
         gadget_outputs = gadget_poly[:, 2::2][:, : valid.gadget_calls]
         out = valid.eval(meas, gadget_outputs, num_shares)
-        wires = self._wires(meas, wire_seeds, joint_rand, num_shares)
+        # A wire polynomial's values are its seed, each call's input, and zeros.
+        weights = lagrange_weights(field, self.wire_poly_len, t)
+        of_seed, of_calls = weights[:, :1], weights[:, 1 : 1 + valid.gadget_calls]
+        inputs = valid.weigh_inputs(meas, joint_rand, num_shares, of_calls)
 
         verifier = field.empty(len(meas), self.verifier_len)
         verifier[:, 0] = field.dot(out, coefficients) if valid.eval_output_len > 1 else out[:, 0]
-        verifier[:, 1:-1] = poly_eval_batched(field, wires, t)
+        verifier[:, 1:-1] = field.add(field.mul(wire_seeds, of_seed), inputs)
         verifier[:, -1:] = poly_eval_batched(field, gadget_poly[:, :, np.newaxis], t)
         return verifier, ~is_root_of_unity(field, self.wire_poly_len, t)
 
@@ -133,13 +149,11 @@ class Flp(Generic[AggResult]):
         gadget_agrees: Mask = self.valid.gadget.eval(self.field, wire_checks) == gadget_check
         return circuit_accepts & gadget_agrees
 
-    def _wires(
-        self, meas: Elements, wire_seeds: Elements, joint_rand: Elements, num_shares: int
-    ) -> Elements:
+    def _wires(self, meas: Elements, wire_seeds: Elements, joint_rand: Elements) -> Elements:
         """The wire polynomials as (rows, values, arity): the seed, each call's input, zeros."""
         end = 1 + self.valid.gadget_calls
         wires = self.field.empty(len(meas), self.wire_poly_len, self.arity)
         wires[:, 0] = wire_seeds
-        self.valid.wire(meas, joint_rand, num_shares, wires[:, 1:end])
+        self.valid.wire(meas, joint_rand, 1, wires[:, 1:end])
         wires[:, end:] = self.field.zeros(1)
         return wires

@@ -1,7 +1,10 @@
 """`hpke.seal_base` and `hpke.open_base` for many messages to one receiver, byte for byte.
 
 X25519 and the key schedule run on arrays. AES-GCM is `cryptography`'s, a message at a time.
+Messages come as views, since to copy one costs about as much as to encrypt it.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 from cryptography.exceptions import InvalidTag
@@ -17,32 +20,34 @@ _FEWEST = 12
 
 
 def seal_each(
-    public_key: bytes, info: bytes, aads: list[bytes], pts: list[bytes], ephemerals: Bytes
-) -> list[bytes]:
-    """Each message sealed under its row of `ephemerals`, which are secret and fresh."""
+    public_key: bytes, info: bytes, aads: list[bytes], pts: Sequence[memoryview], ephemerals: Bytes
+) -> tuple[list[bytes], list[bytes]]:
+    """Each message's encapsulated key and ciphertext. `ephemerals` are secret and fresh."""
+    size = hpke.KEY_SIZE
     if len(pts) < _FEWEST:
-        return [
-            hpke.seal_base(public_key, info, aad, pt, hpke.KeyPair(own))
+        sealed = [
+            hpke.seal_base(public_key, info, aad, bytes(pt), hpke.KeyPair(own))
             for aad, pt, own in zip(aads, pts, as_bytes(ephemerals), strict=True)
         ]
+        return [each[:size] for each in sealed], [each[size:] for each in sealed]
     encs, dhs = x25519.public_keys(ephemerals), x25519.exchange(ephemerals, _array(public_key))
     if not dhs.any():
         raise ValueError("the receiver's public key is of small order")
     keys, nonces = _key_schedule(dhs, encs, public_key, info)
-    return [
-        enc + AESGCM(key).encrypt(nonce, pt, aad)
-        for enc, key, nonce, pt, aad in zip(as_bytes(encs), keys, nonces, pts, aads, strict=True)
+    return as_bytes(encs), [
+        AESGCM(key).encrypt(nonce, pt, aad)
+        for key, nonce, pt, aad in zip(keys, nonces, pts, aads, strict=True)
     ]
 
 
 def open_each(
-    receiver: hpke.KeyPair, info: bytes, aads: list[bytes], sealed: list[bytes]
+    receiver: hpke.KeyPair, info: bytes, aads: list[bytes], sealed: Sequence[memoryview]
 ) -> list[bytes | None]:
     """Each message, or None where `open_base` would raise `OpenError`."""
     if len(sealed) < _FEWEST:
         return [_open_one(receiver, info, *pair) for pair in zip(aads, sealed, strict=True)]
     size = hpke.KEY_SIZE
-    encs = as_rows([each[:size].ljust(size) for each in sealed], size)
+    encs = as_rows([bytes(each[:size]).ljust(size) for each in sealed], size)
     dhs = x25519.exchange(_array(receiver._private.private_bytes_raw()), encs)
     keys, nonces = _key_schedule(dhs, encs, receiver.public_key, info)
     opened: list[bytes | None] = []
@@ -63,9 +68,9 @@ def load_kernels() -> None:
     hmac(_array(b""), [])
 
 
-def _open_one(receiver: hpke.KeyPair, info: bytes, aad: bytes, sealed: bytes) -> bytes | None:
+def _open_one(receiver: hpke.KeyPair, info: bytes, aad: bytes, sealed: memoryview) -> bytes | None:
     try:
-        return hpke.open_base(receiver, info, aad, sealed)
+        return hpke.open_base(receiver, info, aad, bytes(sealed))
     except hpke.OpenError:
         return None
 

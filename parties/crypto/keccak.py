@@ -1,7 +1,7 @@
 """TurboSHAKE128 (RFC 9861) of many messages of one length.
 
-Four sponges run side by side, one in each lane of a vector. LLVM maps the vectors to whatever the
-processor has.
+Several sponges run side by side, one in each lane of a vector. LLVM maps the vectors to whatever
+the processor has.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from parties.crypto import radix
 from parties.crypto.field import Bytes
 from parties.crypto.kernel import kernel
 from parties.crypto.rows import join_rows
@@ -21,7 +22,7 @@ from parties.crypto.rows import join_rows
 RATE = 168
 _RATE_WORDS = RATE // 8
 _ROUNDS = 12
-_SPONGES = 4
+_SPONGES = radix.LANES
 
 _Words = NDArray[np.uint64]
 
@@ -43,26 +44,64 @@ def turboshake128(parts: Sequence[Bytes], domain: int, length: int) -> Bytes:
 
 @kernel
 def _sponge(padded: _Words, out: _Words) -> None:
-    last_row = padded.shape[0] - 1
     state = np.empty((25, _SPONGES), np.uint64)
-    for first_row in range(0, last_row + 1, _SPONGES):
+    for row in range(0, len(padded), _SPONGES):
         for word in range(25):
             for sponge in range(_SPONGES):
                 state[word, sponge] = 0
-        # Sponges that are left over at the end repeat the last row.
-        for block in range(padded.shape[1] // _RATE_WORDS):
-            if block:
+        for start in range(0, padded.shape[1], _RATE_WORDS):
+            if start:
                 _permute(state)
-            for sponge in range(_SPONGES):
-                row = min(first_row + sponge, last_row)
-                for word in range(_RATE_WORDS):
-                    state[word, sponge] ^= padded[row, block * _RATE_WORDS + word]
-        for block in range(out.shape[1] // _RATE_WORDS):
+            _absorb(state, padded, row, start)
+        for start in range(0, out.shape[1], _RATE_WORDS):
             _permute(state)
-            for sponge in range(_SPONGES):
-                row = min(first_row + sponge, last_row)
-                for word in range(_RATE_WORDS):
-                    out[row, block * _RATE_WORDS + word] = state[word, sponge]
+            _squeeze(state, out, row, start)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _absorb(typing_context: Any, state: Any, words: Any, row: Any, start: Any) -> Any:
+    """XOR a block of each row, from that one on, into its sponge."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
+        for own, cells in _block(context, builder, signature, args):
+            block = radix.each(0)
+            for sponge, cell in enumerate(cells):
+                block = builder.insert_element(block, builder.load(cell), radix.WORD(sponge))
+            builder.store(builder.xor(builder.load(own, align=8), block), own, align=8)
+
+    return types.void(state, words, row, start), lower
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _squeeze(typing_context: Any, state: Any, words: Any, row: Any, start: Any) -> Any:
+    """Copy each sponge's block to its row, from that one on."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
+        for own, cells in _block(context, builder, signature, args):
+            block = builder.load(own, align=8)
+            for sponge, cell in enumerate(cells):
+                builder.store(builder.extract_element(block, radix.WORD(sponge)), cell)
+
+    return types.void(state, words, row, start), lower
+
+
+def _block(
+    context: Any, builder: ir.IRBuilder, signature: Any, args: Any
+) -> Iterator[tuple[ir.Value, list[ir.Value]]]:
+    """For each word of a block, its address in the state, and in each sponge's dense row.
+
+    Sponges that are left over at the end repeat the last row.
+    """
+    kind, (first_row, start) = signature.args[1], args[2:]
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    state = builder.bitcast(data, radix.VECTOR.as_pointer())
+    words = context.make_array(kind)(context, builder, args[1])
+    starts = [
+        cgutils.get_item_pointer(context, builder, kind, words, [row, start])
+        for row in radix.rows_from(builder, first_row, words)
+    ]
+    for word in map(radix.WORD, range(_RATE_WORDS)):
+        yield builder.gep(state, [word]), [builder.gep(each, [word]) for each in starts]
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -79,11 +118,18 @@ def _permute(typing_context: Any, state: Any) -> Any:
         table = cgutils.global_constant(
             builder, "round_constants", ir.ArrayType(vector, _ROUNDS)(constants)
         )
+        # Between rounds the state is in variables, which LLVM keeps in registers if it can.
+        variables = {
+            at: cgutils.alloca_once_value(builder, builder.load(cell, align=8))
+            for at, cell in cells.items()
+        }
         with cgutils.for_range(builder, word(_ROUNDS)) as loop:
-            a = {at: builder.load(cell, align=8) for at, cell in cells.items()}
+            a = {at: builder.load(variable) for at, variable in variables.items()}
             constant = builder.load(builder.gep(table, [word(0), loop.index]), align=8)
             for at, lane in _round(builder, a, constant):
-                builder.store(lane, cells[at], align=8)
+                builder.store(lane, variables[at])
+        for at, variable in variables.items():
+            builder.store(builder.load(variable), cells[at], align=8)
 
     return types.void(state), lower
 

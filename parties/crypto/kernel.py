@@ -5,13 +5,13 @@ It differs from `numba.njit` in three ways:
 - An array of 8-byte or 16-byte voids is an array of field elements, with `+`, `-` and `*`.
 - One compilation serves all strides and alignments, read-only or not.
 - The cache follows the shared code too, where numba watches only the kernel's own file. A kernel
-  may call what is in its own file, in `modular` and in `limbs`, and nothing else of ours.
+  may call what is in its own file, in `modular`, `lanes` and `limbs`, and nothing else of ours.
 
 Nothing checks bounds, so each kernel is private to a function that makes the shapes agree.
 
 numba takes tens of megabytes, so it is imported only when a kernel first runs. A party that merely
-holds a task or a field is spared it. To keep it so, a file imports `modular` for the type checker
-alone, and its kernels are given that name when they are compiled.
+holds a task or a field is spared it. To keep it so, a file imports `modular` and `lanes` for the
+type checker alone, and its kernels are given those names when they are compiled.
 """
 
 import functools

@@ -9,7 +9,7 @@ from parties.crypto.field import Elements, Field, Mask
 from parties.crypto.kernel import kernel
 
 if TYPE_CHECKING:
-    from parties.crypto import modular
+    from parties.crypto import lanes
 
 
 def is_root_of_unity(field: Field, n: int, t: Elements) -> Mask:
@@ -23,11 +23,16 @@ def poly_eval_batched(field: Field, polys: Elements, t: Elements) -> Elements:
 
     The number of values is a power of two, or one less.
     """
-    rows, count, _ = polys.shape
-    nodes, scales = _basis(field, count)
-    weights = field.empty(rows, count)
-    _lagrange_weights(nodes, scales, field.vec([1]), np.broadcast_to(t, rows), weights)
+    weights = lagrange_weights(field, polys.shape[1], t)
     return field.dot(polys.swapaxes(1, 2), weights[:, np.newaxis])
+
+
+def lagrange_weights(field: Field, count: int, t: Elements) -> Elements:
+    """For each t, the weight of each of a polynomial's `count` values in its value at t."""
+    nodes, scales = _basis(field, count)
+    weights = field.empty(len(t), count)
+    _lagrange_weights(nodes, scales, field.vec([1]), t, field.scratch(3 * count), weights)
+    return weights
 
 
 def shift_evaluations(field: Field, polys: Elements) -> None:
@@ -36,7 +41,10 @@ def shift_evaluations(field: Field, polys: Elements) -> None:
     `polys` is (rows, n, polynomials). The new values are the odd ones of `double_evaluations`.
     """
     n = polys.shape[1]
-    _shift(polys, _roots(field, n), _twists(field, n))
+    roots, twists = _roots(field, n), _twists(field, n)
+    # Lanes run along the first axis, so that had better be the longer one.
+    polys = polys if len(polys) > polys.shape[2] else polys.swapaxes(0, 2)
+    _shift(polys, roots[np.newaxis], twists[np.newaxis], field.scratch(3 * n))
 
 
 @cache
@@ -57,7 +65,7 @@ def _basis(field: Field, count: int) -> tuple[Elements, Elements]:
     nodes = _roots(field, n)[:count]
     roots, inverse_n = field.nth_root_powers(n), field.inv(n)
     scales = [x * inverse_n * (x - roots[-1] if count < n else 1) for x in roots[:count]]
-    return nodes, field.vec(scales)
+    return nodes[np.newaxis], field.vec(scales)[np.newaxis]
 
 
 @cache
@@ -72,55 +80,62 @@ def _twists(field: Field, n: int) -> Elements:
 
 @kernel
 def _lagrange_weights(
-    nodes: Elements, scales: Elements, one: Elements, t: Elements, out: Elements
+    nodes: Elements, scales: Elements, one: Elements, t: Elements, work: Elements, out: Elements
 ) -> None:
     """scalesᵢ · ∏(t − xⱼ) over j ≠ i, from the products before and after i: no inversion."""
-    count = len(nodes)
-    for row in range(len(t)):
-        before = after = one[0]
+    count = out.shape[1]
+    node_factors, gaps, scaled = work[:count], work[count : 2 * count], work[2 * count :]
+    for i in range(count):
+        node_factors[i] = lanes.factor(lanes.load(nodes, (0, i)))
+    for row in range(0, len(t), lanes.LANES):
+        point = lanes.factor(lanes.load(t, (row,)))
+        before = after = lanes.factor(lanes.load(one, (0,)))
         for i in range(count):
-            out[row, i] = scales[i] * before
-            before = before * (t[row] - nodes[i])
+            gaps[i] = point - node_factors[i]
+            scaled[i] = lanes.load(scales, (0, i)) * before
+            before = before * gaps[i]
         for i in range(count - 1, -1, -1):
-            out[row, i] = out[row, i] * after
-            after = after * (t[row] - nodes[i])
+            lanes.store(out, (row, i), scaled[i] * after)
+            after = after * gaps[i]
 
 
 @kernel
-def _shift(polys: Elements, roots: Elements, twists: Elements) -> None:
+def _shift(polys: Elements, roots: Elements, twists: Elements, work: Elements) -> None:
     """An inverse NTT, the substitution of sx for x, and an NTT.
 
     The first leaves the coefficients in bit-reversed order and the second takes them so.
     """
     rows, n, width = polys.shape
-    for row in range(rows):
-        half = n // 2
-        while half:
-            step = n // (2 * half)
-            for pair in range(n // 2):
-                k = pair & (half - 1)
-                low, high = polys[row, 2 * pair - k], polys[row, 2 * pair - k + half]
-                root = modular.factor(roots[-k * step])
-                for j in range(width):
-                    x, y = low[j], high[j]
-                    low[j] = x + y
-                    high[j] = (x - y) * root if k else x - y
-            half //= 2
+    values, root_factors, twist_factors = work[:n], work[n : 2 * n], work[2 * n :]
+    for i in range(n):
+        root_factors[i] = lanes.factor(lanes.load(roots, (0, i)))
+        twist_factors[i] = lanes.factor(lanes.load(twists, (0, i)))
+    for row in range(0, rows, lanes.LANES):
+        for column in range(width):
+            for i in range(n):
+                values[i] = lanes.load(polys, (row, i, column))
 
-        for i in range(n):
-            twist = modular.factor(twists[i])
-            for j in range(width):
-                polys[row, i, j] = polys[row, i, j] * twist
+            half, step = n // 2, 1
+            while half:
+                for pair in range(n // 2):
+                    k = pair & (half - 1)
+                    low, high = 2 * pair - k, 2 * pair - k + half
+                    x, y = values[low], values[high]
+                    values[low] = x + y
+                    values[high] = (x - y) * root_factors[n - k * step] if k else x - y
+                half, step = half // 2, 2 * step
 
-        half = 1
-        while half < n:
-            step = n // (2 * half)
-            for pair in range(n // 2):
-                k = pair & (half - 1)
-                low, high = polys[row, 2 * pair - k], polys[row, 2 * pair - k + half]
-                root = modular.factor(roots[k * step])
-                for j in range(width):
-                    x, y = low[j], high[j] * root if k else high[j]
-                    low[j] = x + y
-                    high[j] = x - y
-            half *= 2
+            for i in range(n):
+                values[i] = values[i] * twist_factors[i]
+
+            half, step = 1, n // 2
+            while step:
+                for pair in range(n // 2):
+                    k = pair & (half - 1)
+                    low, high = 2 * pair - k, 2 * pair - k + half
+                    x, y = values[low], values[high] * root_factors[k * step] if k else values[high]
+                    values[low], values[high] = x + y, x - y
+                half, step = 2 * half, step // 2
+
+            for i in range(n):
+                lanes.store(polys, (row, i, column), values[i])

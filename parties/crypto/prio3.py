@@ -245,9 +245,9 @@ class Prio3(Generic[AggResult]):
         return meas, proof, np.ones(len(inner), np.bool_)
 
     def _blocks(self, reports: int) -> Iterator[slice]:
-        """Rows whose wires fit the processor's cache, in fours, as Keccak takes them."""
+        """Rows whose wires fit the processor's cache, in eights, as vectors take them."""
         wire_bytes = self._flp.wire_poly_len * self._flp.arity * self.field.encoded_size
-        size = 4 * max(1, _BLOCK_BYTES // (4 * wire_bytes))
+        size = 8 * max(1, _BLOCK_BYTES // (8 * wire_bytes))
         return (slice(start, start + size) for start in range(0, reports, size))
 
     def _by_aggregator(self, rows: Bytes) -> list[Bytes]:

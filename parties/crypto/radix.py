@@ -7,7 +7,7 @@ instruction, so it is generic IR. `Wide` has five of 51 bits, and needs AVX-512 
 
 from abc import ABC, abstractmethod
 from itertools import pairwise
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from llvmlite import binding, ir
 from numba.core import cgutils, config
@@ -35,6 +35,13 @@ def each(number: int) -> ir.Value:
 
 def low(builder: ir.IRBuilder, x: ir.Value, bits: int) -> ir.Value:
     return builder.and_(x, each(2**bits - 1))
+
+
+def rows_from(builder: ir.IRBuilder, first: ir.Value, array: Any) -> list[ir.Value]:
+    """A row of numba's array for each lane, from the first on. Spare lanes repeat the last."""
+    last = builder.sub(builder.extract_value(array.shape, 0), WORD(1))
+    rows = (builder.add(first, WORD(lane)) for lane in range(LANES))
+    return [builder.select(builder.icmp_signed("<", row, last), row, last) for row in rows]
 
 
 class Radix(ABC):

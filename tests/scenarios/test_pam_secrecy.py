@@ -46,8 +46,8 @@ def spy(monkeypatch, owner, name):
 def test_every_seal_has_its_own_key_and_every_share_is_random(pam, monkeypatch, variant):
     calls, opened = spy(monkeypatch, hpke_batch, "seal_each"), spy(monkeypatch, Envelope, "open")
     pam(variant)
-    seals = [sealed for _, batch in calls for sealed in batch]
-    assert len({sealed[:32] for sealed in seals}) == len(seals) >= 600
+    keys = [enc for _, (encs, _) in calls for enc in encs]
+    assert len(set(keys)) == len(keys) >= 600
     for helper in {arguments[2] for arguments, _ in opened}:
         shares = np.vstack([lot.shares for arguments, lot in opened if arguments[2] == helper])
         assert np.abs(np.unpackbits(shares[:, :8], axis=1).mean(axis=0) - 0.5).max() < 0.15

@@ -19,6 +19,15 @@ def random_ints(field, rng, *shape):
     return np.array(values, object).reshape(shape)
 
 
+def edges(field):
+    """Values that carry and borrow across words and limbs, as they are and in Montgomery form."""
+    p, r = field.modulus, 256**field.encoded_size
+    corners = [0, 2**32, 2**63, 2**64, 28 * 2**64, 2**127, p // 2, r]
+    corners += [2**28, 2**56, 2**84, 2**112]
+    near = {(sign * x + d) % p for x in corners for sign in (1, -1) for d in range(-2, 3)}
+    return sorted(near | {x * pow(r, -1, p) % p for x in near})
+
+
 def interpolate(field, nodes, values, t):
     """The polynomial of least degree through the points, at t."""
     total = 0

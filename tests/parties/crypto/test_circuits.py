@@ -3,8 +3,8 @@ import pytest
 
 from parties.crypto.circuits import Histogram, RangeCheckedInt, choose_chunk_length
 from parties.crypto.field import FIELD128
-from parties.crypto.flp import proof_len
-from tests.parties.crypto.plain import elements, ints, random_ints
+from parties.crypto.flp import Valid, proof_len
+from tests.parties.crypto.plain import edges, elements, ints, random_ints
 
 
 @pytest.mark.parametrize("num_shares", [1, 3])
@@ -42,3 +42,13 @@ def test_the_chosen_chunk_length_gives_nearly_the_shortest_proof():
 def test_the_chosen_chunk_length_is_stable():
     # It is part of the wire format for everyone who relies on the default.
     assert [choose_chunk_length(n) for n in (1, 10, 256, 2048)] == [1, 4, 18, 67]
+
+
+@pytest.mark.parametrize(("rows", "length", "chunk"), [(4, 1, 1), (9, 17, 5), (19, 103, 2)])
+def test_weighing_bit_checks_agrees_with_writing_them_down(rows, length, chunk):
+    valid, rng = Histogram(FIELD128, length, chunk), np.random.default_rng(rows)
+    pool = FIELD128.vec([*edges(FIELD128), *random_ints(FIELD128, rng, 100)])
+    meas = rng.choice(pool, (rows, length))
+    joint_rand, weights = rng.choice(pool, (2, rows, valid.gadget_calls))
+    arguments = meas, joint_rand, 3, weights
+    assert np.array_equal(valid.weigh_inputs(*arguments), Valid.weigh_inputs(valid, *arguments))

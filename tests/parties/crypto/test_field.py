@@ -5,17 +5,9 @@ import numpy as np
 import pytest
 
 from parties.crypto.field import FIELD64, FIELD128
-from tests.parties.crypto.plain import elements, ints, random_ints
+from tests.parties.crypto.plain import edges, elements, ints, random_ints
 
 pytestmark = pytest.mark.parametrize("field", [FIELD64, FIELD128], ids=["Field64", "Field128"])
-
-
-def edges(field):
-    """Values that carry and borrow across every word, as they are and in Montgomery form."""
-    p, r = field.modulus, 256**field.encoded_size
-    corners = [0, 2**32, 2**63, 2**64, 28 * 2**64, 2**127, p // 2, r]
-    near = {(sign * x + d) % p for x in corners for sign in (1, -1) for d in range(-2, 3)}
-    return sorted(near | {x * pow(r, -1, p) % p for x in near})
 
 
 @pytest.mark.parametrize("name", ["add", "sub", "mul"])
@@ -37,6 +29,13 @@ def test_dot_of_edge_values(field):
 def test_dot_of_the_largest_products(field, length):
     minus_one = np.broadcast_to(field.vec([-1]), (1, length))
     assert ints(field, field.dot(minus_one, minus_one)).tolist() == [length]
+
+
+@pytest.mark.parametrize("length", [0, 23, 24, 25, 100])
+def test_dots_of_one_edge_value_overflow_no_lane(field, length):
+    x = np.broadcast_to(field.vec(edges(field))[:, np.newaxis], (len(edges(field)), length))
+    expected = [length * value**2 % field.modulus for value in edges(field)]
+    assert ints(field, field.dot(x, x)).tolist() == expected
 
 
 def test_operations_broadcast_and_follow_strides(field):

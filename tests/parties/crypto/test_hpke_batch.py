@@ -10,11 +10,15 @@ import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from parties.crypto import hpke, hpke_batch, sha256
-from parties.crypto.hpke_batch import open_each, seal_each
+from parties.crypto.hpke_batch import open_each
 from parties.crypto.rows import as_bytes, as_rows
 
 RECEIVER = hpke.derive_key_pair(b"receiver")
 MANY = hpke_batch._FEWEST
+
+
+def seal_each(*arguments):
+    return list(map(bytes.__add__, *hpke_batch.seal_each(*arguments)))
 
 
 def test_sha256_and_hmac_of_every_length_and_remainder():

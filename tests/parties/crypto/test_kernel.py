@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from parties.crypto import compiler, field, kernel, limbs, modular, radix
+from parties.crypto import compiler, field, kernel, lanes, limbs, modular, radix
 
 SCRIPT = """
 import numpy as np
@@ -24,7 +24,7 @@ def test_the_cache_is_reused_until_the_shared_code_changes(tmp_path):
     package = tmp_path / "parties" / "crypto"
     package.mkdir(parents=True)
     (package.parent / "__init__.py").touch()
-    for module in (compiler, field, kernel, limbs, modular, radix):
+    for module in (compiler, field, kernel, lanes, limbs, modular, radix):
         source = Path(module.__file__)
         (package / source.name).write_bytes(source.read_bytes())
     (tmp_path / "script.py").write_text(SCRIPT)

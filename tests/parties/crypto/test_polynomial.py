@@ -3,7 +3,7 @@ import pytest
 
 from parties.crypto.field import FIELD64, FIELD128
 from parties.crypto.polynomial import is_root_of_unity, poly_eval_batched, shift_evaluations
-from tests.parties.crypto.plain import elements, interpolate, ints, random_ints
+from tests.parties.crypto.plain import edges, elements, interpolate, ints, random_ints
 
 pytestmark = pytest.mark.parametrize("field", [FIELD64, FIELD128], ids=["Field64", "Field128"])
 
@@ -31,6 +31,15 @@ def test_shift_gives_the_values_between(field, n):
     polys = elements(field, values[:, 0::2])
     shift_evaluations(field, polys)
     assert np.array_equal(ints(field, polys), values[:, 1::2])
+
+
+@pytest.mark.parametrize("lanes_axis", [0, 2])
+def test_a_constant_stays_itself_through_a_long_shift(field, lanes_axis):
+    """Its sums double at every stage, and end on the values that are hardest to reduce."""
+    constants = np.repeat(field.vec(edges(field)).reshape(-1, 1, 1), 1024, axis=1)
+    polys = constants.copy()
+    shift_evaluations(field, polys.swapaxes(0, lanes_axis))
+    assert np.array_equal(polys, constants)
 
 
 def test_roots_of_unity_are_recognised(field):

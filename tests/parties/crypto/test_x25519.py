@@ -170,6 +170,8 @@ def test_the_paths_of_lesser_processors(features, tmp_path):
     if not all(host.get(each[1:]) for each in features.split(",") if each):
         pytest.skip("this processor cannot run that path")
     files = __file__, __file__.replace("test_x25519", "test_hpke_batch")
+    if features == "+avx2":  # It has four lanes, where others have eight.
+        files += (__file__.replace("test_x25519", "test_prio3_vectors"),)
     numba = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
     env = os.environ | numba | {"NUMBA_CACHE_DIR": str(tmp_path)}
     command = [sys.executable, "-m", "pytest", "-qx", "-m", "not slow", "-p", "no:cacheprovider"]

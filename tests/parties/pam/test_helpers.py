@@ -103,15 +103,16 @@ def test_a_report_that_passes_at_one_helper_only_is_rejected_by_both(submit, mon
     derive = Derivation(vdaf.algorithm_id, flp, TASK.id)
     views = [derive.joint_rands(derive.joint_rand_seed(np.hsplit(p, 2))) for p in (public, lie)]
     helper_meas = derive.helper_meas_share(1, shares[1][:, :32])
-    honest_wires = flp._wires
+    honest_wire = flp.valid.wire
 
-    def wires_as_the_helpers_will_see_them(meas, seeds, _, num_shares):
-        leader = honest_wires(vdaf.field.sub(meas, helper_meas), seeds, views[0], 2)
-        other = honest_wires(helper_meas, vdaf.field.zeros(*seeds.shape), views[1], 2)
-        return vdaf.field.add(leader, other)
+    def wire_as_the_helpers_will_see_it(meas, _, num_shares, inputs):
+        leader, other = np.empty_like(inputs), np.empty_like(inputs)
+        honest_wire(vdaf.field.sub(meas, helper_meas), views[0], 2, leader)
+        honest_wire(helper_meas, views[1], 2, other)
+        inputs[:] = vdaf.field.add(leader, other)
 
     with monkeypatch.context() as patch:
-        patch.setattr(flp, "_wires", wires_as_the_helpers_will_see_them)
+        patch.setattr(flp.valid, "wire", wire_as_the_helpers_will_see_it)
         _, shares = vdaf.shard(TASK.id, np.full((1, 3), 15), ids, rands)
     started = [vdaf.verify_init(bytes(32), TASK.id, i, ids, lie, shares[i]) for i in range(2)]
     message, holds = vdaf.verifier_shares_to_message(TASK.id, [share for _, share in started])
