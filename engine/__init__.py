@@ -14,6 +14,7 @@ from engine.core.adversary import DROP
 from engine.core.codec import wire_size
 from engine.core.cohort import Cohort
 from engine.core.party import Party
+from engine.core.rows import Rows
 from engine.core.view import View
 from engine.records.formats import Format
 from engine.util.cautions import warn
@@ -31,6 +32,7 @@ __all__ = [
     "Format",
     "Options",
     "Party",
+    "Rows",
     "Script",
     "Timeout",
     "View",

@@ -135,11 +135,14 @@ class Launcher:
 
     def _cohort(self, ids: range, index: int) -> Process:
         group, cheaters = self._assignment.group, self._assignment.cheaters
-        keys = b"".join(randomness.derive(self._world.parties_key, group.name(i)) for i in ids)
+        # No party's name has a colon, so no party has this key.
+        key = randomness.derive(self._world.parties_key, f"cohorts:{group.role}")
+        streams = randomness.DeviceStreams(key, range(index, index + len(ids)))
         masks = {name: np.array([i in who for i in ids]) for name, who in cheaters.items()}
         slowdowns = self._world.network.slowdowns[ids.start : ids.stop] or [1] * len(ids)
         state = CohortState(ids, self._meter, self.phases, slowdowns)
-        return Process(Cohort(self._context, state, index, keys, masks), state)
+        state.free_until_ns = -1 if ids.start in self._world.services else self._world.until_ns
+        return Process(Cohort(self._context, state, index, streams, masks), state)
 
     def begin(self, process: Process) -> Coroutine[Any, Any, object]:
         """Its program, on a copy of the inputs that is its own."""

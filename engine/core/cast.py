@@ -62,8 +62,8 @@ class Cast:
 
     def __init__(self) -> None:
         self.groups: list[Group] = []
-        self.host_of = array("I")
-        """By party."""
+        self.host_of = array("B")
+        """By party. Every host has a copy, so its numbers are no wider than they must be."""
         self.group_on: list[Group] = []
         """By host."""
         self._named: dict[str, int] = {}
@@ -110,10 +110,7 @@ class Cast:
         group = Group(label, role, is_crowd, ids, indices, host_ids, cohort_size, alone)
         self.groups.append(group)
         self.group_on += [group] * hosts
-        # Dealt in turn, so that a reader who goes through a crowd in order keeps all hosts busy.
-        if one_round := array("I", (host for host in host_ids for _ in ids[: cohort_size or 1])):
-            rounds = math.ceil(len(ids) / len(one_round))
-            self.host_of += (one_round * rounds)[: len(ids)]
+        self._deal(group)
         self._roles.setdefault(role, []).append(group)
         if is_crowd:
             self._crowds[role] = group
@@ -124,11 +121,49 @@ class Cast:
                 raise ValueError(f'"{name}" is both a party and the role of another.')
         return group
 
+    def _deal(self, group: Group) -> None:
+        """In turn, so that a reader who goes through a crowd in order keeps all hosts busy."""
+        if group.hosts.stop > 256**self.host_of.itemsize:
+            self.host_of = array("H" if group.hosts.stop <= 2**16 else "I", self.host_of)
+        size, one_round = len(group.ids), array(self.host_of.typecode)
+        for host in group.hosts:
+            one_round += array(one_round.typecode, [host]) * min(group.cohort_size or 1, size)
+        if one_round:
+            self.host_of += (one_round * math.ceil(size / len(one_round)))[:size]
+
+    def __getstate__(self) -> dict[str, object]:
+        """Each host deals for itself, or the driver would send each a number for every party."""
+        return vars(self) | {"host_of": array(self.host_of.typecode)}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        for group in self.groups:
+            self._deal(group)
+
     def group(self, party: int) -> Group:
         return self.group_on[self.host_of[party]]
 
     def name(self, party: int) -> str:
         return self.group_on[self.host_of[party]].name(party)
+
+    def names(self, members: Sequence[int]) -> list[str]:
+        """Of members of one crowd."""
+        if not members:
+            return []
+        group = self.group(members[0])
+        prefix, first = f"{group.role}-", group.ids.start
+        return [f"{prefix}{party - first}" for party in members]
+
+    def leader(self, party: int) -> int:
+        """The party itself, or the first device of its cohort."""
+        group = self.group_on[self.host_of[party]]
+        return group.process_ids(party).start if group.cohort_size else party
+
+    def crowd(self, role: str) -> range:
+        if role not in self._crowds:
+            self.party_or_role(role)  # An unknown name gets its own error.
+            raise ValueError(f'"{role}" is not a crowd. Only a crowd\'s mail has rows.')
+        return self._crowds[role].ids
 
     def party(self, name: str) -> int:
         party = self._find(name)

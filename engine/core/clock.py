@@ -1,6 +1,13 @@
 """Virtual time is whole nanoseconds inside the engine, and seconds outside it."""
 
 import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.core.columns import as_times
 
 NS_PER_S = 10**9
 NEVER = 2**1100
@@ -20,3 +27,13 @@ def signed_ns(seconds: float) -> int:
         raise ValueError(f"A time must be a finite number of seconds, not {seconds}.")
     whole, fraction = divmod(seconds, 1)
     return int(whole) * NS_PER_S + round(float(fraction) * NS_PER_S)
+
+
+def times_ns(seconds: Iterable[float]) -> NDArray[Any]:
+    """`signed_ns` of each."""
+    array = np.asarray(seconds if isinstance(seconds, np.ndarray) else list(seconds))
+    if array.ndim != 1 or array.dtype.kind not in "iuf" or not (abs(array) < 4e9).all():
+        return as_times([*map(signed_ns, array.tolist())])
+    whole, fraction = np.divmod(array.astype(float), 1)
+    column: NDArray[np.int64] = whole.astype(np.int64) * NS_PER_S
+    return column + np.rint(fraction * NS_PER_S).astype(np.int64)

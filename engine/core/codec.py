@@ -2,9 +2,10 @@
 
 import dataclasses
 import datetime
+import math
 import numbers
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
 
 import msgspec
@@ -12,12 +13,16 @@ import numpy as np
 from msgspec.msgpack import Decoder, Encoder, Ext
 from numpy.typing import NDArray
 
+from engine.core.columns import cut_evenly
+
 MAX_BYTES = 2 * 10**9
 MAX_DEPTH = 100
 _TOO_LARGE = f"A message can hold {MAX_BYTES:,} bytes. Send it in parts."
 _TOO_DEEP = f"A message can be nested {MAX_DEPTH} levels deep, and cannot hold itself."
 _ARRAY, _BIG_INT, _OBJECT_ARRAY = 1, 2, 3
 _PLAIN = frozenset({bytes, int, float, str, bool, type(None)})
+_NUMBERS = "?bhilqBHILQefd"
+_PART_BYTES = 2**20
 
 
 def encode_message(payload: object) -> bytes:
@@ -26,6 +31,30 @@ def encode_message(payload: object) -> bytes:
     if len(data) > MAX_BYTES:
         raise ValueError(_TOO_LARGE)
     return data
+
+
+def encode_rows(rows: Iterable[object]) -> Iterator[bytes]:
+    """`encode_message` for each. The rows of an array share a header, which is made once."""
+    if type(rows) is not np.ndarray or rows.dtype.char not in _NUMBERS or not rows.size:
+        return map(encode_message, rows)
+    if rows.ndim == 1:
+        return map(_encoder.encode, rows.tolist())
+    header = row_header(rows[0], rows[0].nbytes)
+    step = max(_PART_BYTES // rows[0].nbytes, 1)
+    parts = (as_table(rows[start : start + step]) for start in range(0, len(rows), step))
+    return (header + row for part in parts for row in cut_evenly(part.ravel(), part.shape[1]))
+
+
+def row_header(payload: object, content_bytes: int) -> bytes:
+    """What precedes the content in the message for `bytes` or an array. It tells the form."""
+    message = encode_message(payload)
+    return message[: len(message) - content_bytes]
+
+
+def as_table(array: NDArray[Any]) -> NDArray[np.uint8]:
+    """The bytes of each row. Of a contiguous array, this is a view."""
+    flat = np.ascontiguousarray(array).reshape(len(array), math.prod(array.shape[1:]))
+    return flat.view(np.uint8)
 
 
 def encode(payload: object) -> bytes:
@@ -152,7 +181,7 @@ def _encode_other(value: object) -> object:
         return Ext(_ARRAY, _encoder.encode((value.dtype.str, value.shape, _array_bytes(value))))
     if isinstance(value, np.ndarray) and value.dtype.kind == "O":
         return Ext(_OBJECT_ARRAY, encode((value.shape, value.ravel().tolist())))
-    if isinstance(value, np.generic) and value.dtype.char in "?bhilqBHILQefdSU":
+    if isinstance(value, np.generic) and value.dtype.char in f"{_NUMBERS}SU":
         return value.item()
     if isinstance(value, _BigInt):
         size = value.value.bit_length() // 8 + 1

@@ -1,5 +1,6 @@
 """One coroutine that stands for many devices, and works on arrays."""
 
+import operator
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -7,11 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.core import randomness
-from engine.core.clock import NS_PER_S, signed_ns, to_ns
+from engine.core import reading
+from engine.core.clock import times_ns, to_ns
 from engine.core.clocked import Clocked, Context, check_topic
-from engine.core.codec import decode, encode_message
-from engine.core.requests import Pause, Receive, Send
+from engine.core.codec import encode_rows
+from engine.core.columns import LATEST_NS, Bundle, Column, as_times, chosen_places, in_parts
+from engine.core.randomness import DeviceStreams
+from engine.core.requests import Pause, SendRows
+from engine.core.rows import Rows
 from engine.core.state import CohortState
 
 
@@ -32,7 +36,7 @@ class Cohort(Clocked):
     who shares a cohort. `name` and `index` are those of its first device.
     """
 
-    __slots__ = ("_cheaters", "_draws", "_keys", "size")
+    __slots__ = ("_cheaters", "_streams", "size")
     _state: CohortState
 
     def __init__(
@@ -40,24 +44,17 @@ class Cohort(Clocked):
         context: Context,
         state: CohortState,
         index: int,
-        keys: bytes,
+        streams: DeviceStreams,
         cheaters: dict[str, NDArray[np.bool_]],
     ) -> None:
         super().__init__(context, state, context.cast.name(state.ids.start), index)
         self.size = len(state.ids)
-        self._keys = keys
-        """Each device's, 32 bytes long, one after the other."""
+        self._streams = streams
         self._cheaters = cheaters
-        self._draws = [0] * self.size
 
     def random_bytes(self, n: int, devices: Iterable[int] | None = None) -> NDArray[np.uint8]:
         """A row for each of `devices` (default: all), from that device's own stream."""
-        rows = []
-        for device in self._chosen(devices):
-            self._draws[device] += 1
-            key = self._keys[32 * device : 32 * device + 32]
-            rows.append(randomness.stream_bytes(key, b"keys", self._draws[device], n))
-        return np.frombuffer(bytearray().join(rows), np.uint8).reshape(len(rows), n)
+        return self._streams.draw(self._chosen(devices), n)
 
     def cheats(self, name: str) -> NDArray[np.bool_]:
         """For each device, whether a `cheat` fault tells it to misbehave so."""
@@ -87,53 +84,58 @@ class Cohort(Clocked):
         check_topic(topic)
         state = self._state
         receiver, chosen = self._cast.party(to), self._chosen(devices)
-        encode = partial(self._rewritten, receiver, topic) if state.rewrite else encode_message
-        messages: Iterable[bytes | None] = map(encode, rows)
+        messages: Iterable[bytes | None] = encode_rows(rows)
+        if state.rewrite:
+            messages = map(partial(self._rewritten, receiver, topic), rows)
         if state.charges is not None:
             messages = list(messages)  # The rows may be made only now, which takes time too.
             state.charge()
-        if at_s is not None and not np.iterable(at_s):
-            raise TypeError("at_s is a sequence, with a time for each row.")
-        times = [state.now_ns] * len(chosen) if at_s is None else [*map(signed_ns, at_s)]
-        if len(times) != len(chosen):
-            raise ValueError(f"at_s has {len(times):,} times for {len(chosen):,} rows.")
-        is_direct = at_s is None and not state.scheduled and not state.is_limited
-        for device, data, time_ns in zip(chosen, messages, times, strict=True):
-            if data is None:
-                continue
-            leaves_ns = at_ns = time_ns if time_ns > state.now_ns else state.now_ns
-            if state.lag_ns:
-                leaves_ns += round(state.lag_ns * state.slowdowns[device])
-            send = Send((receiver, state.ids[device], topic), leaves_ns, data, state.open_phases)
+        at_ns = leaves_ns = self._not_before_now(at_s, len(chosen))
+        if state.lag_ns:
+            lags_ns = [round(state.lag_ns * state.slowdowns[device]) for device in chosen.tolist()]
+            leaves_ns = as_times([*map(operator.add, at_ns.tolist(), lags_ns)])
+        bundle = Bundle(receiver, state.ids.start, topic, is_upward=True)
+        is_direct = at_s is None and not state.departures and not state.is_limited
+        for places, part in in_parts(messages, len(chosen)):
+            senders = state.ids.start + chosen[places]
+            send = SendRows(
+                bundle, senders, leaves_ns[places], part, state.open_phases, state.now_ns
+            )
             if is_direct:
                 await send
-                if state.is_down is not None:
-                    state.note_if_crashed(send)
             else:
-                state.schedule(send, at_ns)
+                state.schedule(send, at_ns[places].tolist())
         await state.release(state.now_ns)
 
     async def inbox(
         self, sender: str, topic: str, devices: Iterable[int] | None = None
     ) -> list[Delivery]:
         """All that came from one party strictly before now, for each of `devices` in turn."""
+        rows = await self.inbox_rows(sender, topic, devices)
+        return [*map(Delivery, rows.members.tolist(), rows.arrived_s.tolist(), rows.payloads)]
+
+    async def inbox_rows(
+        self, sender: str, topic: str, devices: Iterable[int] | None = None
+    ) -> Rows:
+        """As `inbox`, in arrays."""
         check_topic(topic)
         state = self._state
         source = self._cast.party(sender)
         state.charge()
-        deliveries = []
-        for device in self._chosen(devices):
-            party = state.ids[device]
-            while letter := await Receive((party, source, topic), state.now_ns, is_poll=True):
-                deliveries.append(Delivery(device, letter[0] / NS_PER_S, decode(bytes(letter[2]))))
-        return deliveries
+        receivers: Sequence[int] = state.ids
+        if devices is not None:
+            receivers = [*dict.fromkeys((state.ids.start + self._chosen(devices)).tolist())]
+        found = reading.poll(self._cast, source, receivers, topic, state.now_ns, is_upward=False)
+        return await reading.poll_rows(found, state.ids.start)
 
-    def _chosen(self, devices: Iterable[int] | None) -> Sequence[int]:
-        if devices is None:
-            return range(self.size)
-        places = np.asarray(list(devices))
-        if len(places) and not (
-            places.dtype.kind in "iu" and places.min() >= 0 and places.max() < self.size
-        ):
-            raise IndexError(f"`devices` holds places in the cohort, from 0 to {self.size - 1}.")
-        return [*places.tolist()]
+    def _chosen(self, devices: Iterable[int] | None) -> Column:
+        return chosen_places(devices, self.size, "`devices` holds places in the cohort")
+
+    def _not_before_now(self, at_s: Iterable[float] | None, count: int) -> NDArray[Any]:
+        now_ns = self._state.now_ns
+        if at_s is not None and not np.iterable(at_s):
+            raise TypeError("at_s is a sequence, with a time for each row.")
+        at_ns = np.zeros(count, np.int64) if at_s is None else times_ns(at_s)
+        if len(at_ns) != count:
+            raise ValueError(f"at_s has {len(at_ns):,} times for {count:,} rows.")
+        return np.maximum(at_ns.astype(object) if now_ns >= LATEST_NS else at_ns, now_ns)

@@ -121,8 +121,8 @@ class Exits:
 
     def _announce_end(self, process: Process) -> None:
         """Whoever waits for it with a deadline then knows that nothing more will come."""
-        self._outbox.announce_ends(process.ids)
-        self._receiving.note_ends(process.ids)
+        self._outbox.announce_end(process.leader)
+        self._receiving.note_ends((process.leader,))
 
     def _close(self, process: Process) -> None:
         """Enter it in the ledger, and let go of all else that the host holds of it."""
@@ -137,9 +137,9 @@ class Exits:
             if not ledger.running and self._world.services:
                 # If no other host has a party left either, the services end at this moment.
                 self._leading.limit = None
-        for party in process.ids:
-            self._wire.forget(party)
-            if self._striking.crashes and (crashed_ns := self._striking.end(party)) is not None:
+        self._wire.forget(process.ids)
+        for party in process.ids if self._striking.crashes else ():
+            if (crashed_ns := self._striking.end(party)) is not None:
                 ledger.crashed_ns[party] = crashed_ns
         if state.charges is not None:
             ledger.charges[process.leader] = state.charges.made.tobytes()

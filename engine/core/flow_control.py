@@ -6,7 +6,6 @@ may truly need more in flight than a window holds, so when nobody can move, wind
 """
 
 from collections import defaultdict, deque
-from collections.abc import Sized
 
 from engine.core.process import Process
 
@@ -33,12 +32,12 @@ class FlowControl:
         has_turn, self._is_turn_given = self._is_turn_given, False
         return self._room[host] <= 0 or (host in self.parked and not has_turn)
 
-    def charge(self, host: int, data: Sized) -> None:
-        self._room[host] -= len(data) + _BOOKKEEPING_BYTES
+    def charge(self, host: int, size: int, messages: int = 1) -> None:
+        self._room[host] -= size + messages * _BOOKKEEPING_BYTES
 
-    def note_read(self, host: int, data: Sized) -> None:
-        """A message from that host was read or discarded here."""
-        size = len(data) + _BOOKKEEPING_BYTES
+    def note_read(self, host: int, size: int, messages: int = 1) -> None:
+        """So many messages from that host, of that size in all, were read or discarded here."""
+        size += messages * _BOOKKEEPING_BYTES
         if host == self._own_host:
             self._room[host] += size
         else:

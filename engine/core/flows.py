@@ -33,8 +33,8 @@ class Flow:
     messages: int = 0
     size: int = 0
 
-    def add(self, sent: tuple[int, int], size: int) -> None:
-        self.messages += 1
+    def add(self, sent: tuple[int, int], size: int, messages: int = 1) -> None:
+        self.messages += messages
         self.size += size
         if sent < self.first:
             self.first = sent

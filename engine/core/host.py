@@ -16,7 +16,9 @@ from collections.abc import Iterable
 
 from engine.core.assignment import Assignment, Launcher
 from engine.core.clock import NEVER, NS_PER_S
+from engine.core.columns import Block
 from engine.core.cpu import CpuMeter
+from engine.core.digest import Digest
 from engine.core.due import Due
 from engine.core.exits import Exits
 from engine.core.flow_control import FlowControl
@@ -59,11 +61,14 @@ class Host:
         self._striking = striking = Striking(world.cast, world.faults)
         for cheaters in assignment.cheaters.values():
             striking.touched |= dict.fromkeys(cheaters, 0)
-        self._wire = wire = Wire(world, striking, trace)
+        self._digest = digest = Digest()
+        self._wire = wire = Wire(world, striking, digest, trace)
         self._flow_control = flow_control = FlowControl(self._id, host_count, world.window_bytes)
         self._outbox = outbox = Outbox(self._id, host_count)
         self._queue = queue = RunQueue(world, assignment, launcher, striking, flow_control)
-        self._receiving = receiving = Receiving(world, assignment, queue, flow_control, trace)
+        self._receiving = receiving = Receiving(
+            world, assignment, queue, flow_control, digest, trace
+        )
         self._leading = leading = Leading(world, self._id, wire.uplinks, receiving, queue)
         self._sending = sending = Sending(
             world, assignment, striking, flow_control, wire, receiving, outbox, leading
@@ -72,7 +77,7 @@ class Host:
             world, assignment, queue, striking, wire, receiving, outbox, leading
         )
         self._runner = Runner(
-            world, assignment, launcher, meter, striking, wire, sending, receiving, outbox, exits
+            world, assignment, launcher, meter, striking, sending, receiving, outbox, exits
         )
 
     def run(self, budget_s: float) -> list[tuple[int, Packet]]:
@@ -96,7 +101,10 @@ class Host:
         self._packets_received += 1
         self.is_busy = True
         for message in packet.messages:
-            self._receiving.deliver(message)
+            if isinstance(message, Block):
+                self._receiving.deliver_block(message)
+            else:
+                self._receiving.deliver(message)
         for timing in packet.timings:
             self._receiving.downlinks.note(timing)
         if packet.failure_ns is not None:
@@ -152,8 +160,10 @@ class Host:
         end_ns = end.time_ns
         left = [process for _, process in sorted(self._queue.processes.items())]
         blocked = [process for process in left if process.leader not in self._world.services]
+        for process in blocked[:STUCK_SHOWN]:
+            receiving.blocks.unpack_all(process)
         stuck = [] if end.has_failed else [Stuck.of(each) for each in blocked[:STUCK_SHOWN]]
-        history = self._runner.wait_history
+        history = receiving.history
         open_waits = history.open_at(end_ns, left) if end.has_failed else {}
         with collecting(self._warnings.add):
             for process in left:
@@ -177,7 +187,7 @@ class Host:
             messages_sent=traffic.messages_sent,
             bytes_sent=traffic.bytes_sent,
             bytes_delivered=traffic.bytes_delivered,
-            digest=self._wire.digest,
+            digest=self._digest.total,
             flows=traffic.flows.folded,
             arrivals=receiving.downlinks.arrivals.folded,
             struck=self._striking.struck,

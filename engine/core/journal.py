@@ -19,12 +19,14 @@ class Journal(Generic[T]):
         self._spool = Spool(_IN_MEMORY_BYTES)
         self._pages: list[bytes | Spooled] = []
         self._latest: list[T] = []
+        self._room = _PAGE_ENTRIES
 
-    def add(self, entry: T) -> None:
+    def add(self, entry: T, rows: int = 1) -> None:
         self._latest.append(entry)
-        if len(self._latest) == _PAGE_ENTRIES:
+        self._room -= rows
+        if self._room <= 0:
             self._pages.append(self._spool.keep(pickle.dumps(self._latest)))
-            self._latest = []
+            self._latest, self._room = [], _PAGE_ENTRIES
 
     def __iter__(self) -> Iterator[T]:
         for page in self._pages:

@@ -1,33 +1,123 @@
-"""The links from one sender. Each carries one message at a time, in the order sent."""
+"""The links from one party, or from each device of a cohort. Each carries one message at a time,
+in the order sent."""
 
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.core.cast import Cast
+from engine.core.columns import LATEST_NS, Bundle, Column, as_times, grouped, repeats_before
 from engine.core.network import Link, transfer_ns
 
 
 class Links:
-    __slots__ = ("_delayed_ns", "_free_ns", "messages")
+    __slots__ = ("_cast", "_delayed_ns", "_free_ns", "_ids", "_is_cohort", "_sent", "_with_cohort")
 
-    def __init__(self) -> None:
-        self.messages = 0
-        """How many the sender has sent. Each is known by its number in that order."""
+    def __init__(self, cast: Cast, ids: range, is_cohort: bool) -> None:
+        self._cast = cast
+        self._ids = ids
+        self._is_cohort = is_cohort
+        self._sent: Any = np.zeros(len(ids), np.int64) if is_cohort else [0]
+        """How many each sender has sent. A message is known by its number in that order."""
         self._free_ns: dict[int, int] = {}
-        """By receiver."""
-        self._delayed_ns: dict[tuple[int, str], int] = {}
+        """When each link is free again, by receiver."""
+        self._with_cohort: dict[int, NDArray[Any]] = {}
+        """The same for links with a cohort at one end, as a column for its devices."""
+        self._delayed_ns: dict[tuple[int, int, str], int] = {}
 
-    def carry(self, receiver: int, link: Link, size: int, start_ns: int) -> tuple[int, int]:
+    def number(self, sender: int) -> int:
+        """That of its next message."""
+        place = sender - self._ids.start
+        number = self._sent[place]
+        self._sent[place] = number + 1
+        return int(number)
+
+    def number_rows(self, devices: Column) -> Column:
+        """As `number`, for a message from or to each of these."""
+        if not self._is_cohort:
+            self._sent[0] += len(devices)
+            return np.arange(self._sent[0] - len(devices), self._sent[0])
+        places = devices - self._ids.start
+        numbers: Column = self._sent[places] + repeats_before(places)
+        np.add.at(self._sent, places, 1)
+        return numbers
+
+    def carry(
+        self, sender: int, receiver: int, link: Link, size: int, start_ns: int
+    ) -> tuple[int, int]:
         """When the first and the last byte get to the other end, of a message that comes now."""
         if on_link_ns := transfer_ns(size, link.bits_per_s):
-            start_ns = max(start_ns, self._free_ns.get(receiver, 0))
-            self._free_ns[receiver] = start_ns + on_link_ns
+            if self._is_cohort or self._cast.group(receiver).cohort_size:
+                start_ns = self._queue_in_column(sender, receiver, start_ns, on_link_ns)
+            else:
+                start_ns = max(start_ns, self._free_ns.get(receiver, 0))
+                self._free_ns[receiver] = start_ns + on_link_ns
         first_byte_ns = start_ns + link.latency_ns
         return first_byte_ns, first_byte_ns + on_link_ns
 
+    def carry_rows(
+        self, bundle: Bundle, devices: Column, links: list[Link], sizes: Column, times_ns: Column
+    ) -> tuple[Column, Column] | None:
+        """As `carry` for each row, with one link for all or one for each.
+
+        None, with nothing changed, if a time might not fit a column.
+        """
+        if len(links) == 1:
+            distinct, which = np.unique(sizes, return_inverse=True)
+            rate = links[0].bits_per_s
+            on_link_ns = as_times([transfer_ns(size, rate) for size in distinct.tolist()])[which]
+        else:
+            rates = [link.bits_per_s for link in links]
+            on_link_ns = as_times([*map(transfer_ns, sizes.tolist(), rates)])
+        latencies_ns = as_times([link.latency_ns for link in links])
+        key, first = self._find_column(bundle.target)
+        free_ns, places = self._with_cohort[key], devices - first
+        latest_ns = max(int(times_ns.max()), int(free_ns[places].max()))
+        if latest_ns + len(sizes) * int(on_link_ns.max()) + int(latencies_ns.max()) >= LATEST_NS:
+            return None
+        starts_ns = times_ns.copy()
+        if on_link_ns.any():
+            # Each device's first row, then each one's second, and so on.
+            for rows in grouped(repeats_before(places)):
+                starts_ns[rows] = np.maximum(times_ns[rows], free_ns[places[rows]])
+                free_ns[places[rows]] = starts_ns[rows] + on_link_ns[rows]
+        return starts_ns + latencies_ns, starts_ns + latencies_ns + on_link_ns
+
     def delay(
-        self, receiver: int, byte: Literal["first", "last"], time_ns: int, delay_ns: int
+        self,
+        sender: int,
+        receiver: int,
+        byte: Literal["first", "last"],
+        time_ns: int,
+        delay_ns: int,
     ) -> int:
         """When that byte really gets there. A delayed message holds up those behind it."""
-        key = receiver, byte
+        key = receiver, sender, byte
         if delay_ns or key in self._delayed_ns:
             time_ns = self._delayed_ns[key] = max(time_ns + delay_ns, self._delayed_ns.get(key, 0))
         return time_ns
+
+    def were_delayed(self, bundle: Bundle, devices: Column) -> NDArray[np.bool_]:
+        """For each device, whether a message on its link ever was."""
+        if not self._delayed_ns:
+            return np.zeros(len(devices), bool)
+        keys = ((*bundle.ends(device), "last") for device in devices.tolist())
+        return np.array([key in self._delayed_ns for key in keys], bool)
+
+    def _queue_in_column(self, sender: int, receiver: int, start_ns: int, on_link_ns: int) -> int:
+        key, first = self._find_column(receiver)
+        free_ns, place = self._with_cohort[key], (sender if self._is_cohort else receiver) - first
+        start_ns = max(start_ns, int(free_ns[place]))
+        if start_ns + on_link_ns >= LATEST_NS:
+            free_ns = self._with_cohort[key] = free_ns.astype(object, copy=False)
+        free_ns[place] = start_ns + on_link_ns
+        return start_ns
+
+    def _find_column(self, receiver: int) -> tuple[int, int]:
+        """Its key in `_with_cohort`, and the device that it starts with."""
+        ids = self._ids if self._is_cohort else self._cast.group(receiver).process_ids(receiver)
+        key = receiver if self._is_cohort else ids.start
+        if key not in self._with_cohort:
+            self._with_cohort[key] = np.zeros(len(ids), np.int64)
+        return key, ids.start

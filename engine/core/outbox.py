@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
+from engine.core.columns import Block, Message
 from engine.core.flow_control import WINDOW_BYTES
-from engine.core.packets import Message, Packet, Timing
+from engine.core.packets import Packet, Timing
 
 _FULL_BYTES = 2 * WINDOW_BYTES
 """Windows may grow far larger than this, so they alone would not keep packets small."""
@@ -17,13 +18,13 @@ class Outbox:
         """Whether the turn should end early."""
         self._own_host = host
         self._host_count = host_count
-        self._messages: defaultdict[int, list[Message]] = defaultdict(list)
+        self._messages: defaultdict[int, list[Message | Block]] = defaultdict(list)
         self._timings: defaultdict[int, list[Timing]] = defaultdict(list)
         self._bytes = 0
         self._ended: list[int] = []
         self._failure_ns: int | None = None
 
-    def add(self, host: int, message: Message, size: int) -> None:
+    def add(self, host: int, message: Message | Block, size: int) -> None:
         self._messages[host].append(message)
         self._bytes += size
         self.is_full = self._bytes > _FULL_BYTES
@@ -31,8 +32,8 @@ class Outbox:
     def add_timing(self, host: int, timing: Timing) -> None:
         self._timings[host].append(timing)
 
-    def announce_ends(self, parties: Iterable[int]) -> None:
-        self._ended += parties
+    def announce_end(self, leader: int) -> None:
+        self._ended.append(leader)
 
     def announce_failure(self, time_ns: int) -> None:
         self._failure_ns = time_ns

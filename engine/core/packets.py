@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from engine.core import codec
+from engine.core.columns import Block, Bundle, Message
 from engine.core.due import Due
 from engine.core.failure import Stop
 from engine.core.flows import Flow
@@ -15,24 +17,30 @@ from engine.core.trace import Event
 from engine.core.unread import AwaitedTopics, Overlooked, Unread
 from engine.util.cautions import Caution
 
-Message = tuple[int | None, int, int, int, str, int | None, bytes]
-"""Its first byte's time, sender, number, receiver, topic, last byte's time, and payload.
-
-The times are those at the far end of the link. Behind an uplink they are None, and follow later.
-"""
 Timing = tuple[int, int, int, bool]
-"""One of those times, the message's sender and number, and whether it is the last byte's."""
+"""When a byte has crossed the link, its message's sender and number, and whether it is the last."""
 
 
 class Packet(NamedTuple):
     source: int
-    messages: list[Message]
+    messages: list[Message | Block]
     timings: list[Timing]
     refund_bytes: int
     ended: list[int]
-    """These parties will send nothing after the messages above."""
+    """The processes of these leaders will send nothing after the messages above."""
     failure_ns: int | None
     """When one of its parties failed, if that is news."""
+
+    def encode(self) -> bytes:
+        return codec.encode(self)
+
+    @classmethod
+    def decode(cls, data: bytes) -> "Packet":
+        source, messages, *rest = codec.decode(data)
+        for place, each in enumerate(messages):
+            if type(each) is dict:
+                messages[place] = Block(**each | {"bundle": Bundle(*each["bundle"])})
+        return cls(source, messages, *rest)
 
 
 class Status(NamedTuple):

@@ -2,24 +2,35 @@
 
 import math
 import operator
-from collections.abc import AsyncIterator, Container, Iterable, Sequence
+from collections.abc import AsyncIterator, Collection, Container, Iterable, Iterator, Sequence
+from itertools import islice, repeat
 from typing import Any, NamedTuple, TypeVar, overload
 
 import numpy as np
 
-from engine.core import randomness
+from engine.core import randomness, reading
 from engine.core.clock import NS_PER_S, signed_ns, to_ns
 from engine.core.clocked import Clocked, Context, check_topic
-from engine.core.codec import decode, encode_message
+from engine.core.codec import decode, encode_message, encode_rows
+from engine.core.columns import (
+    FEWEST_ROWS,
+    LATEST_NS,
+    Bundle,
+    as_column,
+    by_cohort,
+    chosen_places,
+    in_parts,
+)
 from engine.core.disk import Disk
-from engine.core.members import Unheard, in_order
-from engine.core.requests import Letter, Pause, Receive, Select, Selector, Send, Survey
+from engine.core.members import Others, Unheard, in_order
+from engine.core.requests import Letter, Offer, Pause, Receive, Select, Selector, Send, SendRows
+from engine.core.rows import Rows
 from engine.core.state import PartyState, Progress
 from engine.util.errors import Timeout
 
 _MOST_SELECTORS = 8
-_MOST_SILENT = 32
-"""After so many senders in a row with nothing, `inbox` asks who has sent anything at all."""
+_MOST_COPIED_BYTES = 256
+"""Columns hold a copy of a payload for each receiver. Plain messages share a larger one."""
 T = TypeVar("T")
 Who = str | Iterable[str]
 """A party, a role, or a list of them."""
@@ -100,11 +111,31 @@ class Party(Clocked):
         data = None if is_rewritten else encode_message(payload)
         if state.charges is not None:
             state.charge()
-        for receiver in self._cast.resolve_all(to, self._id):
+        receivers = self._cast.resolve_all(to, self._id)
+        if len(receivers) >= FEWEST_ROWS and data is not None and len(data) <= _MOST_COPIED_BYTES:
+            await self._send_each(receivers, topic, repeat(data))
+            return
+        for receiver in receivers:
             if is_rewritten:
                 data = self._rewritten(receiver, topic, payload)
             if data is not None:
                 await Send((receiver, self._id, topic), state.now_ns, data, state.open_phases)
+
+    async def scatter(
+        self, role: str, topic: str, rows: Collection[object], members: Iterable[int] | None = None
+    ) -> None:
+        """Send each row to its own member of a crowd. `members` are indices (default: all)."""
+        check_topic(topic)
+        receivers = self._members(role, members)
+        if len(rows) != len(receivers):
+            raise ValueError(f"There are {len(rows):,} rows for {len(receivers):,} members.")
+        messages: Iterable[bytes | None] = encode_rows(rows)
+        if self._state.rewrite:
+            messages = map(self._rewritten, receivers, repeat(topic), rows)
+        if self._state.charges is not None:
+            messages = list(messages)
+            self._state.charge()
+        await self._send_each(receivers, topic, iter(messages))
 
     @overload
     async def recv(
@@ -201,14 +232,24 @@ class Party(Clocked):
             return await self._gather_first(
                 senders, topic, deadline_ns, operator.index(first), type
             )
-        heard = {}
-        for sender in senders:
-            letter = await Receive((self._id, sender, topic), deadline_ns, senders)
-            if letter is None or letter[0] > self._state.now_ns:
-                self._end_wait(letter, deadline_ns)
-            if letter is not None:
-                heard[self._cast.name(sender)] = decode(bytes(letter[2]), type)
-        return heard
+        heard = reading.ByName(self._cast, type)
+        await reading.gather(self._state, self._cast, senders, topic, deadline_ns, heard)
+        return heard.payloads
+
+    async def gather_rows(
+        self,
+        role: str,
+        topic: str,
+        timeout_s: float | None = None,
+        until_s: float | None = None,
+        members: Iterable[int] | None = None,
+    ) -> Rows:
+        """As `gather`, in arrays, from those members of a crowd (default: all others)."""
+        check_topic(topic)
+        senders, heard = self._senders(role, members), reading.AsRows()
+        deadline_ns = self._begin_wait(timeout_s, until_s)
+        await reading.gather(self._state, self._cast, senders, topic, deadline_ns, heard)
+        return heard.rows(self._cast.crowd(role).start)
 
     async def inbox(self, who: Who, topic: str) -> AsyncIterator[tuple[str, Any]]:
         """Each sender and payload that arrived strictly before now, in the order of the senders.
@@ -217,17 +258,53 @@ class Party(Clocked):
         """
         check_topic(topic)
         self._state.charge()
+        senders, name = self._cast.resolve_all(who, without=self._id), self._cast.name
         now_ns = self._state.now_ns
-        senders = self._cast.resolve_all(who, without=self._id)
-        # Going from sender to sender lets it read while others still send, which bounds memory.
-        to_ask, silent = iter(senders), 0
-        while (sender := next(to_ask, None)) is not None:
-            silent += 1
-            while letter := await Receive((self._id, sender, topic), now_ns, is_poll=True):
-                silent = 0
-                yield self._cast.name(sender), decode(bytes(letter[2]))
-            if silent == _MOST_SILENT:
-                to_ask = iter(in_order(senders, await Survey(topic, now_ns)))
+        async for found in reading.poll(self._cast, self._id, senders, topic, now_ns, True):
+            if not isinstance(found, Offer):
+                yield name(found[0]), decode(bytes(found[1][2]))
+                continue
+            for sender, data in zip(self._cast.names(found.devices), found.messages, strict=True):
+                if not found.is_open:
+                    break
+                found.read += 1
+                yield sender, decode(data)
+
+    async def inbox_rows(self, role: str, topic: str, members: Iterable[int] | None = None) -> Rows:
+        """As `inbox`, in arrays, from those members of a crowd (default: all others)."""
+        check_topic(topic)
+        self._state.charge()
+        senders, now_ns = self._senders(role, members), self._state.now_ns
+        found = reading.poll(self._cast, self._id, senders, topic, now_ns, is_upward=True)
+        return await reading.poll_rows(found, self._cast.crowd(role).start)
+
+    def _members(self, role: str, members: Iterable[int] | None) -> Sequence[int]:
+        crowd = self._cast.crowd(role)
+        if members is None:
+            return crowd
+        indices = chosen_places(members, len(crowd), f'`members` holds indices in "{role}"')
+        return [*(crowd.start + indices).tolist()]
+
+    def _senders(self, role: str, members: Iterable[int] | None) -> Sequence[int]:
+        if members is not None:
+            return [*dict.fromkeys(self._members(role, members))]
+        crowd = self._cast.crowd(role)
+        return Others(crowd, self._id) if self._id in crowd else crowd
+
+    async def _send_each(
+        self, receivers: Sequence[int], topic: str, messages: Iterator[bytes | None]
+    ) -> None:
+        now_ns, phases = self._state.now_ns, self._state.open_phases
+        for stretch, leader in by_cohort(self._cast, receivers):
+            if leader is None or now_ns >= LATEST_NS:
+                for receiver, data in zip(stretch, messages, strict=False):
+                    if data is not None:
+                        await Send((receiver, self._id, topic), now_ns, data, phases)
+                continue
+            bundle, devices = Bundle(self._id, leader, topic, is_upward=False), as_column(stretch)
+            for places, part in in_parts(islice(messages, len(stretch)), len(stretch)):
+                times_ns = np.full(len(part), now_ns)
+                await SendRows(bundle, devices[places], times_ns, part, phases, now_ns)
 
     async def _gather_first(
         self, senders: Sequence[int], topic: str, deadline_ns: int | None, count: int, as_type: Any

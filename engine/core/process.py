@@ -4,15 +4,17 @@ from collections.abc import Coroutine
 from typing import Any
 
 from engine.core.clocked import Clocked
+from engine.core.columns import Block
+from engine.core.links import Links
 from engine.core.mailbox import Mailbox
-from engine.core.requests import Request, Selector
+from engine.core.requests import Offer, Request, Selector
 from engine.core.state import State
 
 
 class Process:
     __slots__ = (
-        "coroutine", "error", "has_returned", "ids", "is_due", "is_waiting", "leader",
-        "mailbox", "me", "request", "sends", "started_ns", "state", "timeouts",
+        "blocks", "coroutine", "error", "has_returned", "ids", "is_due", "is_waiting", "leader",
+        "links", "mailbox", "me", "offer", "request", "sends", "started_ns", "state", "timeouts",
     )  # fmt: skip
 
     def __init__(self, me: Clocked, state: State) -> None:
@@ -22,6 +24,11 @@ class Process:
         self.leader = state.ids.start
         """The party, or the first device of the cohort. A process is known by this number."""
         self.mailbox = Mailbox()
+        self.blocks: dict[str, dict[int, list[Block]]] | None = None
+        """Its unread mail in columns, by topic and by the leader of the sender."""
+        self.offer: Offer | None = None
+        """The rows that it is reading."""
+        self.links: Links | None = None
         self.coroutine: Coroutine[Any, Any, object] | None = None
         self.request: Request | None = None
         """What it asked for last, and has not been given."""

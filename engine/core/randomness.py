@@ -1,11 +1,16 @@
 """All randomness, as a tree of keys under the seed. A key reveals nothing above or beside it."""
 
+import math
 from hashlib import blake2s, shake_128
 from typing import Any
 
 import numpy as np
 from numpy.random.bit_generator import ISpawnableSeedSequence
 from numpy.typing import NDArray
+
+from engine.core.columns import Column, repeats_before
+
+_COUNTER = np.dtype([("device", ">u4"), ("draw", ">u8"), ("block", ">u4")])
 
 
 def root_key(seed: int) -> bytes:
@@ -23,6 +28,34 @@ def stream_bytes(key: bytes, stream: bytes, draw: int, size: int) -> bytes:
     if size < 0:
         raise ValueError(f"Cannot draw {size} bytes.")
     return shake_128(b"%b%b %d" % (key, stream, draw)).digest(size)
+
+
+class DeviceStreams:
+    """The cryptographic streams of some of a crowd's devices: AES-256 in counter mode.
+
+    A counter holds the device's index, the number of its draw, and the block's place in that draw.
+    """
+
+    def __init__(self, key: bytes, indices: range) -> None:
+        # Only hosts of cohorts pay for this import.
+        from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+        self._cipher = Cipher(algorithms.AES256(key), modes.ECB())
+        self._first = indices.start
+        self._draws = np.zeros(len(indices), np.int64)
+
+    def draw(self, places: Column, size: int) -> NDArray[np.uint8]:
+        """A row of that size for each place."""
+        if not 0 <= size <= 16 * 2**32:
+            raise ValueError(f"Cannot draw {size} bytes.")
+        blocks = math.ceil(size / 16)
+        counters = np.empty((len(places), blocks), _COUNTER)
+        counters["device"] = (self._first + places)[:, np.newaxis]
+        counters["draw"] = (self._draws[places] + repeats_before(places))[:, np.newaxis]
+        counters["block"] = np.arange(blocks)
+        np.add.at(self._draws, places, 1)
+        stream = self._cipher.encryptor().update(counters.tobytes())
+        return np.frombuffer(stream, np.uint8).reshape(len(places), 16 * blocks)[:, :size].copy()
 
 
 def generator(key: bytes) -> np.random.Generator:

@@ -10,20 +10,24 @@ from collections.abc import Iterable
 
 from engine.core.agenda import Agenda
 from engine.core.assignment import Assignment
+from engine.core.blocks import Blocks
+from engine.core.cast import NOBODY
 from engine.core.clock import NEVER
+from engine.core.columns import LATEST_NS, Block, Bundle, Message
+from engine.core.digest import Digest
 from engine.core.downlinks import Downlinks
 from engine.core.due import NOTHING, TOGETHER, Due
 from engine.core.flow_control import FlowControl
-from engine.core.packets import Message, Observed
+from engine.core.packets import Observed
 from engine.core.process import Process
-from engine.core.requests import Channel, Choice, Letter, Receive, Select, Selector
+from engine.core.requests import Channel, Choice, Letter, Receive, ReceiveRows, Select, Selector
 from engine.core.run_queue import RunQueue
 from engine.core.spool import IN_MEMORY_BYTES, Spool
+from engine.core.stuck import WaitHistory
 from engine.core.trace import Event
-from engine.core.unread import AwaitedTopics, Overlooked, Unread, overlooked
+from engine.core.unread import AwaitedTopics, Overlooked, Unread, note_timeout, overlooked
 from engine.core.world import World
 
-_TOPICS_NAMED = 4
 Answer = tuple[int, Choice | None]
 """When a wait ends, and with what."""
 
@@ -35,6 +39,7 @@ class Receiving:
         assignment: Assignment,
         queue: RunQueue,
         flow_control: FlowControl,
+        digest: Digest,
         trace: list[Event] | None,
     ) -> None:
         self.horizon_ns = 0
@@ -45,6 +50,14 @@ class Receiving:
         self.overlooked: dict[str, Overlooked] = {}
         self.awaited_topics = AwaitedTopics()
         self.observed = {party: Observed({}, [], []) for party in assignment.watched}
+        self.history = WaitHistory()
+        self._spool = Spool(IN_MEMORY_BYTES)
+        self.blocks = Blocks(
+            world, self._spool, flow_control, digest, self.history, self.awaited_topics
+        )
+        self._digest = digest
+        self._group = assignment.group
+        self._leader = world.cast.leader
         self._watched = assignment.watched
         self._has_downlink = world.network.has_downlink_queue
         self._has_downlinks = bool(world.network.downlinks)
@@ -52,11 +65,11 @@ class Receiving:
         self._is_instant = world.network.least_latency_ns == 0
         self._host_of = world.cast.host_of
         self._has_ended = bytearray(len(self._host_of))
+        """By leader."""
         self._awaiting: dict[int, dict[Process, None]] = {}
-        """By sender: who has a deadline that its end would decide. Dicts are ordered sets."""
+        """By leader: who has a deadline that its end would decide. Dicts are ordered sets."""
         self._queue = queue
         self._flow_control = flow_control
-        self._spool = Spool(IN_MEMORY_BYTES)
 
     def deliver(self, message: Message) -> None:
         first_byte_ns, sender, number, receiver, topic, last_byte_ns, data = message
@@ -65,6 +78,22 @@ class Receiving:
             self.downlinks.add(channel, number, kept, first_byte_ns, last_byte_ns)
         else:
             self._put(channel, (last_byte_ns, number, kept))
+
+    def deliver_block(self, block: Block) -> None:
+        bundle = block.bundle
+        is_watched = any(topics.fullmatch(bundle.topic) for topics in self._watched.values())
+        if is_watched or self._is_behind_downlink(bundle):
+            for message in block.messages():
+                self.deliver(message)
+        elif self._queue.is_closed[bundle.target]:
+            self._discard_block(block)
+        elif (process := self._queue.process_of(bundle.target)).started_ns > block.arrival_ns.min():
+            for message in block.messages():
+                self.deliver(message)
+        else:
+            self.blocks.put(process, block)
+            if process.is_waiting and self._may_await(process, bundle):
+                self._wake(process)
 
     def next_download(self) -> tuple[int, int]:
         """Its time, and the party whose downlink it is."""
@@ -78,23 +107,25 @@ class Receiving:
             process.is_due = True
             self._wake(process)
 
-    def note_ends(self, parties: Iterable[int]) -> None:
-        for party in parties:
-            self._has_ended[party] = True
-            if party in self._awaiting:
-                for process in list(self._awaiting[party]):
+    def note_ends(self, leaders: Iterable[int]) -> None:
+        for leader in leaders:
+            self._has_ended[leader] = True
+            if leader in self._awaiting:
+                for process in list(self._awaiting[leader]):
                     self._wake(process)
 
     def answer_receive(self, process: Process, request: Receive) -> Answer | None:
         """None if it has to wait."""
         channel, deadline_ns = request.channel, request.deadline_ns
+        if process.blocks and type(request) is not ReceiveRows:
+            self.blocks.unpack(process, channel[2], self._leader(channel[1]))
         letter = process.mailbox.heads.get(channel)
         if letter is not None and (deadline_ns is None or letter[0] < deadline_ns):
             return letter[0], (channel, letter)
         if deadline_ns is None:
             process.is_waiting = True
             return None
-        end_ns, sender = max(deadline_ns, process.state.now_ns), channel[1]
+        end_ns, sender = max(deadline_ns, process.state.now_ns), self._leader(channel[1])
         # Behind a downlink, the last message of a sender who has ended may still be on its way.
         is_direct = not (self._has_downlinks and self._has_downlink(channel[0]))
         if letter or end_ns <= self.horizon_ns or (is_direct and self._has_ended[sender]):
@@ -103,7 +134,23 @@ class Receiving:
         self.wait_until(process, end_ns)
         return None
 
+    def can_offer(self, process: Process, request: ReceiveRows) -> bool:
+        return (
+            max(process.state.now_ns, abs(request.deadline_ns or 0)) < LATEST_NS
+            and not self._is_behind_downlink(request.bundle)
+            and self.blocks.can_offer(process, request)
+        )
+
+    def is_all_known(self, process: Process, request: ReceiveRows) -> bool:
+        """Whether nothing more can arrive before its deadline, on any of its channels."""
+        return request.deadline_ns is not None and (
+            max(request.deadline_ns, process.state.now_ns) <= self.horizon_ns
+            or bool(self._has_ended[self._leader(request.bundle.source)])
+        )
+
     def answer_select(self, process: Process, request: Select) -> Answer | None:
+        for topic in request.selector.topics if process.blocks else ():
+            self.blocks.unpack(process, topic)
         choice = process.mailbox.earliest(process.leader, request.selector)
         end_ns = NEVER if request.deadline_ns is None else request.deadline_ns
         if choice and choice[1][0] < end_ns:
@@ -132,6 +179,7 @@ class Receiving:
             process.mailbox.pop(channel)
             self.awaited_topics.add(channel[2])
             self._release(channel, letter)
+            self._digest.add_wait(channel, request.deadline_ns, letter[0])
             if self.observed and isinstance(request, Select) and channel[0] in self.observed:
                 self.observed[channel[0]].choices.append(channel)
         elif isinstance(request, Select) or not request.is_poll:
@@ -139,6 +187,7 @@ class Receiving:
 
     def restart(self, process: Process, time_ns: int) -> None:
         process.started_ns = time_ns
+        self.blocks.unpack_all(process)
         for channel, letter in process.mailbox.remove_before(time_ns):
             self._discard(channel, letter)
 
@@ -146,6 +195,12 @@ class Receiving:
         """It has ended, and reads no more."""
         if process.is_waiting:
             self._stop_waiting(process)
+        if process.offer or process.blocks:
+            self.blocks.settle(process)
+            if process.timeouts:  # Each row may then be a sign of a mistyped topic.
+                self.blocks.unpack_all(process)
+            for block in self.blocks.remove_all(process):
+                self._discard_block(block)
         if process.mailbox.heads:
             for channel, letter in process.mailbox.unread():
                 self._discard(channel, letter)
@@ -171,6 +226,8 @@ class Receiving:
         if letter[0] < process.started_ns:
             self._discard(channel, letter)
             return
+        if process.blocks or process.offer:
+            self.blocks.unpack(process, channel[2], self._leader(channel[1]))
         process.mailbox.put(channel, letter)
         if process.is_waiting:
             request = process.request
@@ -192,26 +249,39 @@ class Receiving:
         self.waits.cancel(process.leader)
         process.is_waiting = False
         request = process.request
-        if isinstance(request, Receive) and (others := self._awaiting.get(request.channel[1])):
-            others.pop(process, None)
-            if not others:
-                del self._awaiting[request.channel[1]]
+        if self._awaiting and isinstance(request, Receive):
+            sender = self._leader(request.channel[1])
+            if others := self._awaiting.get(sender):
+                others.pop(process, None)
+                if not others:
+                    del self._awaiting[sender]
+
+    def _may_await(self, process: Process, bundle: Bundle) -> bool:
+        request = process.request
+        if isinstance(request, Receive):
+            _, sender, topic = request.channel
+            return topic == bundle.topic and self._leader(sender) == bundle.source
+        return isinstance(request, Select) and bundle.topic in request.selector.topics
+
+    def _is_behind_downlink(self, bundle: Bundle) -> bool:
+        if not self._has_downlinks:
+            return False
+        return any(map(self._has_downlink, self._group.process_ids(bundle.target)))
 
     def _note_timeout(self, process: Process, request: Receive | Select) -> None:
-        """So that mail which it never reads can later be told to be on a mistyped topic."""
-        if process.timeouts is None:
-            process.timeouts = {}
-        timeouts = process.timeouts
         if isinstance(request, Select):
-            key, selector = None, request.selector
+            sender, selector, channel = None, request.selector, (process.leader, NOBODY, "")
         else:
-            _, key, topic = request.channel
-            selector = Selector((key,), (topic,))
+            _, sender, topic = channel = request.channel
+            selector = Selector((sender,), (topic,))
+        self._digest.add_wait(channel, request.deadline_ns, None)
         for topic in selector.topics:
             self.awaited_topics.add(topic)
-        earlier, last_ns = timeouts.get(key, (selector, 0))
-        topics = tuple(dict.fromkeys(earlier.topics + selector.topics))[:_TOPICS_NAMED]
-        timeouts[key] = selector._replace(topics=topics), max(last_ns, request.deadline_ns or 0)
+        note_timeout(process, sender, selector, request.deadline_ns or 0)
+
+    def _discard_block(self, block: Block) -> None:
+        self.unread.add(block.bundle.topic, len(block))
+        self.blocks.refund(block)
 
     def _discard(self, channel: Channel, letter: Letter) -> None:
         self.unread.add(channel[2])
@@ -219,4 +289,4 @@ class Receiving:
 
     def _release(self, channel: Channel, letter: Letter) -> None:
         self._spool.release(letter[2])
-        self._flow_control.note_read(self._host_of[channel[1]], letter[2])
+        self._flow_control.note_read(self._host_of[channel[1]], len(letter[2]))

@@ -11,7 +11,7 @@ from engine.core.assignment import Assignment, Launcher
 from engine.core.clock import NEVER
 from engine.core.flow_control import FlowControl
 from engine.core.process import Process
-from engine.core.requests import Send
+from engine.core.requests import Send, SendRows
 from engine.core.state import CohortState, PartyState, Progress
 from engine.core.striking import Striking
 from engine.core.world import World
@@ -74,8 +74,7 @@ class RunQueue:
 
     def remove(self, process: Process) -> None:
         del self.processes[process.leader]
-        for party in process.ids:
-            self.is_closed[party] = True
+        self.is_closed[process.leader : process.ids.stop] = b"\1" * len(process.ids)
 
     def make_way(self, awaited: Iterable[int]) -> bool:
         """Free those of these parties whom flow control keeps from running. False if none is."""
@@ -103,7 +102,7 @@ class RunQueue:
         if self.ready or self._unstarted_count or sum(map(len, parked)) > 1:
             return 0  # Finding the earliest of a crowd would take too long for each poll.
         process = next(iter(parked))[0]
-        assert isinstance(process.request, Send)
+        assert isinstance(process.request, Send | SendRows)
         # A cohort's row may leave before or after the time on its clock.
         return min(process.state.now_ns, process.request.now_ns)
 
@@ -126,7 +125,7 @@ class RunQueue:
             for party in process.ids:
                 self._striking.start(party)
             if isinstance(process.state, CohortState):
-                process.state.watch_crashes(self._striking.is_down)
+                process.state.note_crashes_at_start(self._striking.is_down)
         if not self._group.is_crowd and isinstance(process.state, PartyState):
             self._named_party = process.state
         return process

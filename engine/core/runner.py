@@ -1,22 +1,28 @@
 """Runs one process: resumes its coroutine, and serves each request that it yields."""
 
 from engine.core.assignment import Assignment, Launcher
-from engine.core.cast import NOBODY
 from engine.core.cpu import CpuMeter
 from engine.core.exits import Exits
 from engine.core.outbox import Outbox
 from engine.core.process import Process
 from engine.core.receiving import Receiving
-from engine.core.requests import Pause, Receive, Request, Select, Send, Survey
+from engine.core.requests import (
+    Pause,
+    Receive,
+    ReceiveRows,
+    Request,
+    Select,
+    Send,
+    SendRows,
+    Survey,
+)
 from engine.core.sending import Sending
 from engine.core.striking import Striking
-from engine.core.stuck import WaitHistory
-from engine.core.wire import Wire
 from engine.core.world import World
 
 _BLOCKED = object()
 """In place of a reply, when the process has to wait or has been stopped."""
-_REQUESTS = frozenset({Send, Receive, Select, Survey, Pause})
+_REQUESTS = frozenset({Send, SendRows, Receive, ReceiveRows, Select, Survey, Pause})
 
 
 class Runner:
@@ -27,13 +33,11 @@ class Runner:
         launcher: Launcher,
         meter: CpuMeter,
         striking: Striking,
-        wire: Wire,
         sending: Sending,
         receiving: Receiving,
         outbox: Outbox,
         exits: Exits,
     ) -> None:
-        self.wait_history = WaitHistory()
         self._world = world
         self._runs_cohorts = assignment.group.cohort_size is not None
         # A cohort outlives its crashed devices, which only fall silent.
@@ -41,7 +45,6 @@ class Runner:
         self._launcher = launcher
         self._meter = meter
         self._striking = striking
-        self._wire = wire
         self._sending = sending
         self._receiving = receiving
         self._outbox = outbox
@@ -55,6 +58,9 @@ class Runner:
         """Until it blocks or ends, or the host's turn is over. Returns whether it could go on."""
         while True:
             request, reply = process.request, None
+            # A program may send between the rows that it reads. Anything else ends its offer.
+            if process.offer and (process.offer.is_read or type(request) is not Send):
+                self._receiving.blocks.settle(process)
             if process.state.now_ns > self._exits.failure_ns and self._is_past_failure(request):
                 self._exits.stop_after_failure(process)
                 return False
@@ -62,6 +68,8 @@ class Runner:
                 # A shortcut past `_serve_action`, for the commonest request.
                 if not self._sending.send(process, request):
                     return False
+            elif type(request) is ReceiveRows:
+                reply = self._serve_rows(process, request)
             elif isinstance(request, (Receive, Select)):
                 reply = self._serve_wait(process, request)
             elif isinstance(request, Survey):
@@ -83,7 +91,7 @@ class Runner:
 
     def _is_past_failure(self, request: Request | None) -> bool:
         """A cohort whose clock has passed it may still have rows to send that left before."""
-        return not isinstance(request, Send) or request.now_ns > self._exits.failure_ns
+        return not isinstance(request, Send | SendRows) or request.now_ns > self._exits.failure_ns
 
     def _resume(self, process: Process, reply: object) -> bool:
         """Give the program control, up to its next request. False if the process has ended."""
@@ -113,7 +121,7 @@ class Runner:
             process.request, process.error = Pause(state.now_ns), error
         return True
 
-    def _serve_action(self, process: Process, request: Send | Pause) -> object:
+    def _serve_action(self, process: Process, request: Send | SendRows | Pause) -> object:
         """None once it is done, or `_BLOCKED`."""
         # What a cohort's crashed device would have sent does not leave, at whatever time.
         is_void = isinstance(request, Send) and self._striking.is_down(request.channel[1])
@@ -121,6 +129,8 @@ class Runner:
             return _BLOCKED
         process.is_due = False
         if isinstance(request, Send) and not self._sending.send(process, request):
+            return _BLOCKED
+        if isinstance(request, SendRows) and not self._sending.send_rows(process, request):
             return _BLOCKED
         return None
 
@@ -136,16 +146,26 @@ class Runner:
             return _BLOCKED
         end_ns, choice = answer
         if end_ns > state.now_ns or choice is None:
-            self.wait_history.add(process, end_ns, is_timeout=choice is None)
+            receiving.history.add(process, end_ns, is_timeout=choice is None)
         if state.is_limited and not self._reach(process, max(end_ns, state.now_ns)):
             return _BLOCKED
         receiving.take(process, request, choice)
-        channel, letter = choice or ((process.leader, NOBODY, ""), None)
-        if isinstance(request, Receive):
-            self._wire.record_wait(request.channel, request.deadline_ns, letter)
-            return letter
-        self._wire.record_wait(channel, request.deadline_ns, letter)
-        return choice
+        return choice[1] if choice and isinstance(request, Receive) else choice
+
+    def _serve_rows(self, process: Process, request: ReceiveRows) -> object:
+        """The reply to it, or `_BLOCKED`."""
+        receiving, process.is_due = self._receiving, False
+        if not receiving.can_offer(process, request):
+            return None
+        answer = receiving.blocks.answer(process, request, receiving.is_all_known(process, request))
+        if answer is None:
+            return _BLOCKED if receiving.answer_receive(process, request) is None else None
+        last_ns = self._world.until_ns
+        if process.leader in self._world.services:
+            last_ns = min(last_ns, receiving.horizon_ns)
+        if answer.end_ns > last_ns:  # One of those waits would hold it up or stop it.
+            return None
+        return receiving.blocks.offer(process, answer)
 
     def _serve_survey(self, process: Process, request: Survey) -> object:
         """The reply to it, or `_BLOCKED`."""
@@ -153,7 +173,8 @@ class Runner:
         if now_ns > self._receiving.horizon_ns:
             self._receiving.wait_until(process, now_ns)
             return _BLOCKED
-        return process.mailbox.senders(request.topic, request.deadline_ns)
+        in_blocks = self._receiving.blocks.senders(process, request.topic, request.deadline_ns)
+        return process.mailbox.senders(request.topic, request.deadline_ns) | in_blocks
 
     def _reach(self, process: Process, time_ns: int) -> bool:
         """Whether the process may act at that moment. If not, it is made to wait or is stopped."""

@@ -3,13 +3,18 @@
 One for a party on this host is then delivered at once. One for another host goes to the outbox.
 """
 
+from collections.abc import Sequence
+
 from engine.core.assignment import Assignment
+from engine.core.columns import FEWEST_ROWS, LATEST_NS, Block, Message
 from engine.core.flow_control import FlowControl
 from engine.core.leading import Leading
+from engine.core.links import Links
 from engine.core.outbox import Outbox
 from engine.core.process import Process
 from engine.core.receiving import Receiving
-from engine.core.requests import Send
+from engine.core.requests import Send, SendRows
+from engine.core.state import CohortState
 from engine.core.striking import Striking
 from engine.core.wire import Wire
 from engine.core.world import World
@@ -31,6 +36,7 @@ class Sending:
         """When the last row of a cohort left. With `at_s`, that may be after the cohort's end."""
         self._own_host = assignment.host
         self._runs_cohorts = assignment.group.cohort_size is not None
+        self._cast = world.cast
         self._host_of = world.cast.host_of
         self._services = world.services
         self._striking = striking
@@ -42,29 +48,45 @@ class Sending:
 
     def send(self, process: Process, request: Send) -> bool:
         """False if the process must wait for room. It then makes the same request again."""
-        receiver, sender, topic = request.channel
+        receiver, sender, _ = request.channel
         host, striking = self._host_of[receiver], self._striking
         if striking.crashes and striking.is_down(sender):
             return True
         if self._flow_control.must_wait(host):
             self._flow_control.park(host, process)
             return False
-        process.sends += 1
-        if striking.unmatched:
-            striking.note_topic(sender, topic)
-        if striking.crashes and not striking.lets_through(request):
-            return True
-        if self._runs_cohorts and sender not in self._services:
-            self.last_row_ns = max(self.last_row_ns, request.now_ns)
-        for message in self._wire.carry(request, host):
-            first_byte_ns, data = message[0], message[-1]
-            self._flow_control.charge(host, data)
-            if host == self._own_host:
-                self._receiving.deliver(message)
-            else:
-                self._outbox.add(host, message, len(data))
-                if first_byte_ns is not None:
-                    self._leading.note_message(first_byte_ns)
+        for message in self._carry(process, request, host):
+            self._post(message, host)
+        return True
+
+    def send_rows(self, process: Process, rows: SendRows) -> bool:
+        """As `send`. They need room only once, and then all go."""
+        bundle, striking = rows.bundle, self._striking
+        host = self._host_of[bundle.target]
+        if self._flow_control.must_wait(host):
+            self._flow_control.park(host, process)
+            return False
+        senders = rows.devices.tolist() if bundle.is_upward else [bundle.party]
+        # A block has a cohort at one end only.
+        is_for_blocks = len(rows) >= FEWEST_ROWS and not self._cast.group(bundle.party).cohort_size
+        messages: list[Message] = []
+        if is_for_blocks and self._wire.can_carry(rows) and not striking.may_crash(senders):
+            process.sends += len(rows)
+            for sender in senders if striking.unmatched else ():
+                striking.note_topic(sender, bundle.topic)
+            self._note_row(process, int(rows.times_ns.max()))
+            block, messages = self._wire.carry_rows(rows, host, self._links(process))
+            if block:
+                self._post_block(block, host)
+        else:
+            for send in rows.sends():
+                if not striking.is_down(send.channel[1]):
+                    messages += self._carry(process, send, host)
+        if is_for_blocks and messages and all(map(_fits_a_block, messages)):
+            self._post_block(Block.of(bundle, messages), host)
+        else:
+            for message in messages:
+                self._post(message, host)
         return True
 
     def pass_timings_on(self) -> None:
@@ -78,3 +100,48 @@ class Sending:
                 self._outbox.add_timing(host, timing)
                 self._leading.note_message(timing[0])
         timings.clear()
+
+    def _carry(self, process: Process, send: Send, host: int) -> Sequence[Message]:
+        (_, sender, topic), striking = send.channel, self._striking
+        process.sends += 1
+        if striking.unmatched:
+            striking.note_topic(sender, topic)
+        messages: Sequence[Message] = ()
+        if not striking.crashes or striking.lets_through(send):
+            if self._runs_cohorts:
+                self._note_row(process, send.now_ns)
+            links = process.links or self._links(process)
+            messages = self._wire.carry(send, host, links, links.number(sender))
+        if striking.crashes and striking.is_down(sender) and isinstance(process.state, CohortState):
+            process.state.note_crash(send)
+        return messages
+
+    def _links(self, process: Process) -> Links:
+        if process.links is None:
+            process.links = Links(self._cast, process.ids, self._runs_cohorts)
+        return process.links
+
+    def _note_row(self, process: Process, time_ns: int) -> None:
+        if self._runs_cohorts and process.leader not in self._services:
+            self.last_row_ns = max(self.last_row_ns, time_ns)
+
+    def _post(self, message: Message, host: int) -> None:
+        first_byte_ns, size = message[0], len(message[-1])
+        self._flow_control.charge(host, size)
+        if host == self._own_host:
+            self._receiving.deliver(message)
+        else:
+            self._outbox.add(host, message, size)
+            if first_byte_ns is not None:
+                self._leading.note_message(first_byte_ns)
+
+    def _post_block(self, block: Block, host: int) -> None:
+        """A cohort and a party are never on one host."""
+        self._flow_control.charge(host, len(block.data), len(block))
+        self._outbox.add(host, block, len(block.data))
+        self._leading.note_message(int(block.first_byte_ns.min()))
+
+
+def _fits_a_block(message: Message) -> bool:
+    last_byte_ns = message[5]
+    return last_byte_ns is not None and last_byte_ns < LATEST_NS

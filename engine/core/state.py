@@ -5,7 +5,6 @@ sight. The host, or a `View` that replays the program, holds it directly.
 """
 
 import copy
-import heapq
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
@@ -16,9 +15,10 @@ from engine.core import randomness
 from engine.core.adversary import Rewrite
 from engine.core.clock import NEVER
 from engine.core.cpu import Charges, CpuMeter
+from engine.core.departures import Departures
 from engine.core.disk import Disk
 from engine.core.phases import PhaseBook, Tally
-from engine.core.requests import Pause, Send
+from engine.core.requests import Pause, Send, SendRows
 from engine.core.tallies import CohortTallies, Tallies
 
 T = TypeVar("T")
@@ -129,7 +129,7 @@ class PartyState(State):
 class CohortState(State):
     """Computing does not move a cohort's clock. Each device lags behind it, at its own pace."""
 
-    __slots__ = ("_rows_scheduled", "is_down", "lag_ns", "scheduled", "slowdowns")
+    __slots__ = ("departures", "free_until_ns", "lag_ns", "slowdowns")
     _tallies: CohortTallies
 
     def __init__(
@@ -139,41 +139,37 @@ class CohortState(State):
         self.slowdowns = slowdowns
         self.lag_ns = 0.0
         """Each device's share of all charges so far, before its slowdown."""
-        self.scheduled: list[tuple[int, int, Send]] = []
-        """A heap of the rows that leave later. A link must be given them in order of time."""
-        self._rows_scheduled = 0
+        self.departures = Departures()
+        self.free_until_ns = NEVER
+        """Up to then, the host has no cause to stop it or to hold it up."""
         self._tallies = CohortTallies(book, slowdowns)
-        self.is_down: Callable[[int], bool] | None = None
-        """Whether a party has crashed. None if no fault could crash one."""
 
-    def watch_crashes(self, is_down: Callable[[int], bool]) -> None:
-        self.is_down = is_down
+    def note_crashes_at_start(self, is_down: Callable[[int], bool]) -> None:
         for party in filter(is_down, self.ids):
             self._tallies.crash(party - self.ids.start, 0, ())
 
-    def note_if_crashed(self, send: Send) -> None:
-        """After a row was sent, which is when a device can crash."""
-        sender = send.channel[1]
-        if self.is_down is not None and self.is_down(sender):
-            inside = (*send.phases, *self.open_phases)
-            self._tallies.crash(sender - self.ids.start, send.now_ns, inside)
+    def note_crash(self, send: Send) -> None:
+        """Its sender crashed just before or after that row."""
+        inside = (*send.phases, *self.open_phases)
+        self._tallies.crash(send.channel[1] - self.ids.start, send.now_ns, inside)
 
     def abandon(self, coroutine: Coroutine[Any, Any, object]) -> None:
         self._tallies.stop(self.now_ns)
         super().abandon(coroutine)
 
-    def schedule(self, send: Send, at_ns: int) -> None:
-        """`at_ns` is when the row would leave if its device did not lag."""
-        self._tallies.add_row(send.phases, send.channel[1] - self.ids.start, at_ns, send.now_ns)
-        self._rows_scheduled += 1
-        heapq.heappush(self.scheduled, (send.now_ns, self._rows_scheduled, send))
+    def schedule(self, rows: SendRows, at_ns: Sequence[int]) -> None:
+        """`at_ns` is when each row would leave if its device did not lag."""
+        places = (rows.devices - self.ids.start).tolist()
+        self._tallies.add_rows(rows.phases, places, at_ns, int(rows.times_ns.max()))
+        self.departures.add(rows)
 
     async def release(self, until_ns: int) -> None:
         """Send the scheduled rows that leave by then."""
-        while self.scheduled and self.scheduled[0][0] <= until_ns:
-            _, _, send = heapq.heappop(self.scheduled)
-            await send
-            self.note_if_crashed(send)
+        if self.departures:
+            for rows in self.departures.in_columns(min(until_ns, self.free_until_ns)):
+                await rows
+            for send in self.departures.one_by_one(until_ns):
+                await send
 
     def moments_ns(self) -> tuple[int, int]:
         if not self.lag_ns:

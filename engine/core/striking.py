@@ -4,10 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from engine.core.cast import Cast
+from engine.core.columns import Column
 from engine.core.faults import Fault, InTransit, OnParty, Value
 from engine.core.journal import Journal
-from engine.core.requests import Send
+from engine.core.requests import Send, SendRows
 
 _MOST_TOPICS = 10_000
 
@@ -31,6 +35,25 @@ class Target(NamedTuple):
         # A partition cuts the way back too.
         is_reverse = fault.kind.value is Value.OTHER and sender in (self.others or ())
         return receiver if is_reverse and receiver in self.parties else None
+
+    def applies_to(self, rows: SendRows) -> NDArray[np.bool_]:
+        """For each row, whether it has a `victim`."""
+        fault, (receivers, senders) = self.fault, rows.bundle.ends(rows.devices)
+        if not fault.matches_topic(rows.bundle.topic):
+            return np.zeros(len(rows), bool)
+        is_between = _are_in(senders, self.parties)
+        if self.others is not None:
+            is_between = is_between & _are_in(receivers, self.others)
+            if fault.kind.value is Value.OTHER:
+                is_between |= _are_in(senders, self.others) & _are_in(receivers, self.parties)
+        return is_between & (fault.from_ns <= rows.times_ns) & (rows.times_ns < fault.until_ns)
+
+
+def _are_in(parties: int | Column, chosen: Container[int]) -> NDArray[np.bool_]:
+    column = np.atleast_1d(parties)
+    if isinstance(chosen, range):
+        return (chosen.start <= column) & (column < chosen.stop)
+    return np.array([party in chosen for party in column.tolist()], bool)
 
 
 class Striking:
@@ -69,6 +92,22 @@ class Striking:
                 struck_by.append(fault.text)
                 effect(message, fault.value, key)
         return struck_by
+
+    def would_strike(self, rows: SendRows, numbers: Column) -> NDArray[np.bool_]:
+        """For each row, whether `strike` would do anything to it."""
+        bundle, is_struck = rows.bundle, np.zeros(len(rows), bool)
+        for target in self.on_messages:
+            exposed = np.flatnonzero(target.applies_to(rows) & ~is_struck)
+            if bundle.is_upward:
+                senders = self._cast.names(rows.devices[exposed].tolist())
+            else:
+                senders = [self._cast.name(bundle.party)] * len(exposed)
+            keys = map(target.fault.draw, senders, numbers[exposed].tolist())
+            is_struck[exposed] = [key is not None for key in keys]
+        return is_struck
+
+    def may_crash(self, parties: Sequence[int]) -> bool:
+        return any(party in each.parties for each in self.crashes for party in parties)
 
     def note_topic(self, sender: int, topic: str) -> None:
         """Take out of `unmatched` the faults that this topic matches."""

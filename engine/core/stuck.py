@@ -58,6 +58,9 @@ class WaitHistory:
         if wait := _present_wait(process):
             self._ended.add((wait, end_ns, is_timeout))
 
+    def add_on(self, channel: Channel, since_ns: int, end_ns: int, is_timeout: bool) -> None:
+        self._ended.add(((*channel, since_ns), end_ns, is_timeout))
+
     def open_at(self, time_ns: int, waiting: Iterable[Process]) -> dict[int, OpenWait]:
         """By party. One that times out at that instant counts."""
         found = {}

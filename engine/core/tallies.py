@@ -110,13 +110,16 @@ class CohortTallies(Tallies):
         for tally in phases:
             self._apart[tally.name].lag_ns += lag_ns
 
-    def add_row(self, phases: Iterable[Tally], device: int, at_ns: int, leaves_ns: int) -> None:
-        """A row was scheduled. `at_ns` is its time on the cohort's clock, without the lag."""
+    def add_rows(
+        self, phases: Iterable[Tally], devices: Sequence[int], at_ns: Sequence[int], last_ns: int
+    ) -> None:
+        """Rows were scheduled, to have left by `last_ns`. `at_ns` is without the devices' lag."""
         for tally in phases:
             apart = self._apart[tally.name]
-            apart.sent_by_ns = max(apart.sent_by_ns, leaves_ns)
-            if at_ns > apart.last_row_ns.get(device, apart.left_ns):
-                apart.last_row_ns[device] = at_ns
+            apart.sent_by_ns = max(apart.sent_by_ns, last_ns)
+            for device, time_ns in zip(devices, at_ns, strict=True):
+                if time_ns > apart.last_row_ns.get(device, apart.left_ns):
+                    apart.last_row_ns[device] = time_ns
 
     def crash(self, device: int, time_ns: int, inside: Sequence[Tally]) -> None:
         """Its cohort goes on without it, so its durations are entered as they stand."""

@@ -6,12 +6,13 @@ from typing import NamedTuple, TypedDict
 
 from engine.core.cast import Cast
 from engine.core.process import Process
-from engine.core.requests import Channel, Letter
+from engine.core.requests import Channel, Letter, Selector
 from engine.util.text import without_numbers
 
 _MOST_TOPICS = 500
 """For one party or crowd."""
 _MOST_AWAITED = 10_000
+_TOPICS_NAMED = 4
 
 
 class UnreadRow(TypedDict):
@@ -28,8 +29,8 @@ class Unread:
         self.by_topic: Counter[str] = Counter()
         self.others = 0
 
-    def add(self, topic: str) -> None:
-        self.by_topic[topic] += 1
+    def add(self, topic: str, messages: int = 1) -> None:
+        self.by_topic[topic] += messages
         if len(self.by_topic) > 2 * _MOST_TOPICS:
             self.trim()
 
@@ -66,6 +67,21 @@ class Overlooked(NamedTuple):
             f"{cast.name(self.party)} timed out waiting for {cast.name(self.sender)} on {awaited}, "
             f'and never read what it had sent on "{self.topic}". Is a topic mistyped?'
         )
+
+
+def note_timeout(
+    process: Process, sender: int | None, selector: Selector, deadline_ns: int
+) -> None:
+    """So that mail which it never reads can later be told to be on a mistyped topic."""
+    if process.timeouts is None:
+        process.timeouts = {}
+    if sender in process.timeouts:
+        earlier, last_ns = process.timeouts[sender]
+        selector = selector._replace(topics=tuple(dict.fromkeys(earlier.topics + selector.topics)))
+        deadline_ns = max(deadline_ns, last_ns)
+    if len(selector.topics) > _TOPICS_NAMED:
+        selector = selector._replace(topics=selector.topics[:_TOPICS_NAMED])
+    process.timeouts[sender] = selector, deadline_ns
 
 
 def overlooked(process: Process, channel: Channel, letter: Letter) -> Overlooked | None:

@@ -69,16 +69,20 @@ class Uplinks:
     def _start(self, upload: Upload, now_ns: int) -> None:
         sender, number, receiver = upload.sent[:3]
         links = upload.links
-        first_byte_ns, upload.last_byte_ns = links.carry(receiver, upload.link, upload.size, now_ns)
+        first_byte_ns, upload.last_byte_ns = links.carry(
+            sender, receiver, upload.link, upload.size, now_ns
+        )
         if not upload.is_lost and self._network.has_downlink_queue(receiver):
-            first_byte_ns = links.delay(receiver, "first", first_byte_ns, upload.delay_ns)
+            first_byte_ns = links.delay(sender, receiver, "first", first_byte_ns, upload.delay_ns)
             self.timings.append((receiver, (first_byte_ns, sender, number, False)))
 
     def _end(self, upload: Upload, now_ns: int) -> None:
         sender, number, receiver = upload.sent[:3]
         last_byte_ns = max(upload.last_byte_ns, now_ns + upload.link.latency_ns)
         if not upload.is_lost:
-            last_byte_ns = upload.links.delay(receiver, "last", last_byte_ns, upload.delay_ns)
+            last_byte_ns = upload.links.delay(
+                sender, receiver, "last", last_byte_ns, upload.delay_ns
+            )
             self.timings.append((receiver, (last_byte_ns, sender, number, True)))
         upload.flow.note_arrival(last_byte_ns)
         if self._trace is not None:

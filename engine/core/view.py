@@ -19,7 +19,17 @@ from engine.core.packets import Observed
 from engine.core.party import Party, Received
 from engine.core.phases import PhaseBook
 from engine.core.process import Process
-from engine.core.requests import Channel, Choice, Letter, Receive, Select, Send, Survey
+from engine.core.requests import (
+    Channel,
+    Choice,
+    Letter,
+    Receive,
+    ReceiveRows,
+    Select,
+    Send,
+    SendRows,
+    Survey,
+)
 from engine.core.state import PartyState
 from engine.util.errors import Timeout
 
@@ -99,6 +109,10 @@ class View:
                 end_ns = process.state.now_ns
                 if isinstance(request, Send):
                     sends_left -= 1
+                elif isinstance(request, SendRows):
+                    sends_left = max(sends_left - len(request), 0)
+                elif isinstance(request, ReceiveRows):
+                    continue  # Without an offer, it asks one by one.
                 elif isinstance(request, Survey):
                     reply = process.mailbox.senders(request.topic, request.deadline_ns)
                 elif isinstance(request, Receive | Select):

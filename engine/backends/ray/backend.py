@@ -19,7 +19,6 @@ from engine.backends.ray.cluster import cluster, import_ray, is_spread
 from engine.backends.ray.nodes import NodeLost, Nodes, working_nodes
 from engine.backends.ray.outputs import fetch_outputs
 from engine.backends.ray.shipment import Shipment
-from engine.core import codec
 from engine.core.assignment import Assignment
 from engine.core.cast import Cast
 from engine.core.due import Due
@@ -98,7 +97,7 @@ class HostActor(Actor):
 
     def take(self, packets: Sequence[bytes]) -> None:
         for packet in packets:
-            self._host.accept(Packet(*codec.decode(packet)))
+            self._host.accept(Packet.decode(packet))
 
     def awaited(self) -> set[int]:
         return self._host.awaited()
@@ -180,7 +179,7 @@ class HostActor(Actor):
                 self._turn_s = _SHORTEST_TURN_S
 
     def _run(self, budget_s: float) -> list[tuple[int, bytes]]:
-        return [(receiver, codec.encode(packet)) for receiver, packet in self._host.run(budget_s)]
+        return [(receiver, packet.encode()) for receiver, packet in self._host.run(budget_s)]
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:

@@ -11,6 +11,7 @@ from engine.backends import playing
 from engine.backends.local import LocalBackend
 from engine.backends.settings import Settings
 from engine.core.cpu import Charges
+from engine.core.packets import Packet
 from tests.engine.core.protocols import as_scenario, random_protocol, run_options
 from tests.engine.core.reference import MS, Simulator
 
@@ -43,7 +44,12 @@ class ShuffledBackend(LocalBackend):
 
     def post(self, packets):
         for receiver, packet in packets:
-            self.in_flight[packet.source, receiver].append(packet)
+            self.in_flight[packet.source, receiver].append(Packet.decode(packet.encode()))
+
+
+def use_columns_from(rows, monkeypatch):
+    for module in ("columns", "sending", "party"):
+        monkeypatch.setattr(f"engine.core.{module}.FEWEST_ROWS", rows)
 
 
 def up_to(traces, time_ns):
@@ -126,6 +132,8 @@ def check_protocol(protocol, seed, rng, monkeypatch, folder):
 
     accounts = []
     for (backend, chosen), cohort_size in zip(ways, cohort_sizes, strict=True):
+        # So few devices would never go in columns. Cohorts of one stay as the plain way.
+        use_columns_from(rng.choice([1, 2]) if cohort_size > 1 else 1000, monkeypatch)
         monkeypatch.setattr(playing, "LocalBackend", backend)
         traces = {name: [] for name in protocol.steps}
         settings = Settings(seed, "local", workers=rng.randint(1, 4), **chosen)

@@ -142,7 +142,7 @@ def test_a_labelled_bar_ends_on_its_last_step_however_short_the_run(run, capsys)
 async def one_device(me, value):
     await me.sleep(1)
     async for _, challenge in me.inbox("server", "challenge"):
-        await me.send("server", "answer", [challenge + value, me.random_bytes(4), me.cheats("lie")])
+        await me.send("server", "answer", [challenge + value, me.cheats("lie")])
 
 
 async def many_devices(me, value):
@@ -150,12 +150,8 @@ async def many_devices(me, value):
     deliveries = await me.inbox("server", "challenge")
     devices = [delivery.device for delivery in deliveries]
     answers = [
-        [
-            delivery.payload + value[delivery.device],
-            key.tobytes(),
-            me.cheats("lie")[delivery.device],
-        ]
-        for delivery, key in zip(deliveries, me.random_bytes(4, devices), strict=True)
+        [delivery.payload + value[delivery.device], me.cheats("lie")[delivery.device]]
+        for delivery in deliveries
     ]
     await me.send("server", "answer", answers, devices)
     return me.index, me.size
