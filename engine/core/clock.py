@@ -36,4 +36,5 @@ def times_ns(seconds: Iterable[float]) -> NDArray[Any]:
         return as_times([*map(signed_ns, array.tolist())])
     whole, fraction = np.divmod(array.astype(float), 1)
     column: NDArray[np.int64] = whole.astype(np.int64) * NS_PER_S
-    return column + np.rint(fraction * NS_PER_S).astype(np.int64)
+    column += np.rint(fraction * NS_PER_S).astype(np.int64)
+    return column

@@ -39,7 +39,7 @@ class Packet(NamedTuple):
         source, messages, *rest = codec.decode(data)
         for place, each in enumerate(messages):
             if type(each) is dict:
-                messages[place] = Block(**each | {"bundle": Bundle(*each["bundle"])})
+                messages[place] = Block(Bundle(*each.pop("bundle")), **each)
         return cls(source, messages, *rest)
 
 
