@@ -18,7 +18,7 @@ TARGET = "device-0"
 async def sybil(me: Party, honest: typing.Any) -> None:
     task = honest.inputs["task"]
     if task.variant != "no-nonce" or task.shards > 1:
-        raise Abort("this attack is written for --variant no-nonce, without --shards")
+        raise Abort("this attack is written for --variant no-nonce and --shards 1")
     invented = invent_pieces(me, task, task.min_batch - 1)
 
     def rewrite(to: str, topic: str, payload: typing.Any) -> object:
