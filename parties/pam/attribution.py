@@ -63,14 +63,16 @@ async def watch_campaign(me: Cohort, task: Task, converts_after: Sequence[Contai
 async def _impressions(me: Cohort, task: Task) -> tuple[Integers, Floats, list[object]]:
     """Each device listens only to its own shard of the publisher."""
     shards = task.collector_shards(me.index + np.arange(me.size))
-    mail = []
-    for shard in np.unique(shards).tolist():
-        own = np.flatnonzero(shards == shard)
-        mail += await me.inbox(task.worker("publisher", shard), "impression", own)
+    mail = [
+        await me.inbox_rows(
+            task.worker("publisher", shard), "impression", np.flatnonzero(shards == shard)
+        )
+        for shard in np.unique(shards).tolist()
+    ]
     return (
-        np.array([e[0] for e in mail], int),
-        np.array([e[1] for e in mail], float),
-        [e[2] for e in mail],
+        np.hstack([rows.members for rows in mail]),
+        np.hstack([rows.arrived_s for rows in mail]),
+        [payload for rows in mail for payload in rows.payloads],
     )
 
 

@@ -38,5 +38,4 @@ async def show(me: Party, campaign: Campaign, bits: int | None) -> None:
             for block in in_blocks(rows):
                 features = levels.as_bytes(campaign.x[block], bits) if bits else [b""] * len(block)
                 impressions = [[slot, each] for each in features]
-                for device, each in zip(campaign.devices[block].tolist(), impressions, strict=True):
-                    await me.send(f"device-{device}", "impression", each)
+                await me.scatter("device", "impression", impressions, campaign.devices[block])

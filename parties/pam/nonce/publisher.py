@@ -1,8 +1,9 @@
 """The publisher. It keeps X under each impression's nonce, and joins the two."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from parties.payloads import Form, receive
 
 PUBLISHER_CHEATS = ("out-of-range", "replay", "weaker-privacy")
 _ORDERS = Form(list[str], "a list of names")
+_DEVICES_AT_ONCE = 1000
 _CHEATS_ON_ONE_IN = 10
 """A cheat on every report would only end the run below the minimum batch."""
 
@@ -87,19 +89,30 @@ async def _join(
     lots = Lots(me, task, 0, split, sharing.size(task))
     await me.sleep(max(task.closes_s(0) - me.now_s, 0))
     with me.phase("relay"):
-        for device, own_rows in campaign.rows_by_device():
-            answers = [answer async for _, answer in me.inbox(f"device-{device}", "nonce")]
-            rows = register(answers, own_rows, task.max_impressions)
-            registered += len(rows)
-            async for _, report in me.inbox(f"device-{device}", "report"):
-                if isinstance(report, bytes) and (nonce := report[:ID_SIZE]) in rows:
-                    is_reported[rows[nonce]] = True
-                    await lots.add(nonce, (report, rows[nonce]))
-                else:
-                    join.without_features += 1
+        shown = campaign.rows_by_device()
+        while some := dict(islice(shown, _DEVICES_AT_ONCE)):
+            answers, reports = await _mail(me, "nonce", some), await _mail(me, "report", some)
+            for device, own_rows in some.items():
+                rows = register(answers[device], own_rows, task.max_impressions)
+                registered += len(rows)
+                for report in reports[device]:
+                    if isinstance(report, bytes) and (nonce := report[:ID_SIZE]) in rows:
+                        is_reported[rows[nonce]] = True
+                        await lots.add(nonce, (report, rows[nonce]))
+                    else:
+                        join.without_features += 1
         await lots.close()
     join.without_report = registered - int(is_reported.sum())
     return join, campaign.x[is_reported]
+
+
+async def _mail(me: Party, topic: str, devices: Iterable[int]) -> dict[int, list[object]]:
+    """What each of these devices has sent."""
+    mail: dict[int, list[object]] = {device: [] for device in devices}
+    rows = await me.inbox_rows("device", topic, np.array([*mail]))
+    for device, payload in zip(rows.members.tolist(), rows.payloads, strict=True):
+        mail[device].append(payload)
+    return mail
 
 
 def _with_features(
