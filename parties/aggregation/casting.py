@@ -18,7 +18,7 @@ from parties.aggregation.helper import HELPER_CHEATS, AddNoise, AddUp, helper, h
 from parties.aggregation.ids import ABSENT, IdTable
 from parties.aggregation.task import Task, lot_size
 from parties.aggregation.verification import verify_and_add
-from parties.aggregation.warm_up import load_hpke_kernels, load_kernels
+from parties.aggregation.warm_up import keep_freed_memory, load_hpke_kernels, load_kernels
 from parties.crypto import hpke
 from parties.crypto.field import Bytes, Integers
 from parties.warm_up import load_libraries
@@ -107,7 +107,9 @@ def cast_aggregators(
         script.secure(role, f"{task.collector}-shard")
     for pair in combinations(roles, 2):
         script.secure(*pair)
-    script.warm_up(load_libraries, "device", task.collector, prover, "helper", *roles)
+    relayer = f"{task.collector}-shard" if roles else task.collector
+    script.warm_up(load_libraries, "device", task.collector, relayer, prover, "helper", *roles)
+    script.warm_up(keep_freed_memory, "device", relayer, *(roles or ["helper"]))
     script.warm_up(load_kernels, prover, *(roles or ["helper"]))
     script.warm_up(load_hpke_kernels, "device", *(roles or ["helper"]))
 

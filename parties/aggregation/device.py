@@ -125,7 +125,7 @@ async def upload(
     for shard in np.unique(shards).tolist():
         own = np.flatnonzero(shards == shard)
         receiver = task.worker(task.collector, shard)
-        times_s = None if at_s is None else at_s[own].tolist()
+        times_s = None if at_s is None else at_s[own]
         await me.send(receiver, topic, [rows[row] for row in own.tolist()], devices[own], times_s)
 
 

@@ -1,4 +1,4 @@
-"""Compiles the kernels, or loads them from their cache."""
+"""What a process does before its parties' clocks start. Kernels are compiled, or loaded."""
 
 import numpy as np
 
@@ -17,6 +17,14 @@ def load_hpke_kernels() -> None:
     from parties.crypto import hpke_batch  # It imports numba.
 
     hpke_batch.load_kernels()
+
+
+def keep_freed_memory() -> None:
+    """So that one lot's memory serves the next, and is not faulted in anew, page by page.
+
+    Once glibc has freed a block this large, it keeps up to twice as much. No page is touched here.
+    """
+    np.empty(2**24, np.uint8)
 
 
 def _run_prio3(reports: int) -> None:

@@ -64,9 +64,8 @@ async def train(me: Party, task: Task, terms_at: TermsAt, rejected: dict[str, in
 
 async def _show_and_relay(me: Party, task: Task, campaign: Campaign) -> int:
     await show(me, campaign, task.bits)
-    most = task.max_impressions
-    quotas = ((device, min(len(rows), most)) for device, rows in campaign.rows_by_device())
-    return await relay(me, task, quotas)
+    due = campaign.devices[campaign.slots < task.max_impressions]
+    return await relay(me, task, np.column_stack(np.unique(due, return_counts=True)))
 
 
 def _due(task: Task, campaign: Campaign) -> Integers:
