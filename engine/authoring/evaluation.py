@@ -62,6 +62,7 @@ class Evaluation:
             "has_machine_limits": topology.has_machine_limits,
             "wall_s": self.wall_s,
             "play_wall_s": ending.play_wall_s,
+            "talk": ending.talk,
             "parties": ending.parties,
             "phases": ending.phases,
             "folded_phases": ending.folded_phases,

@@ -1,13 +1,13 @@
 """All hosts in the caller's process and thread, where a debugger can see them."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from engine.core.assignment import Assignment
-from engine.core.due import Due
-from engine.core.host import Host
+from engine.core.ending import Talk
 from engine.core.packets import HostResult, PlayEnd, Status
 from engine.core.scheduler import Watcher
+from engine.core.station import Station
 from engine.core.world import World
 
 _TURN_S = 0.05
@@ -16,32 +16,31 @@ _TURN_S = 0.05
 class LocalBackend:
     actors: Sequence[str] = ()
     nodes: Sequence[str] = ()
+    talk: Talk | None = None
 
     def __init__(self, world: World, assignments: Sequence[Assignment]) -> None:
-        self._hosts = [Host(world, assignment) for assignment in assignments]
-        self._statuses = [host.poll() for host in self._hosts]
+        self._stations = [Station(world, assignment) for assignment in assignments]
+        self._hosts = [station.host for station in self._stations]
         self._next_look_s = time.monotonic() + _TURN_S
 
-    def settle(self, watch: Watcher, leads: Mapping[int, Due]) -> list[Status]:
-        hosts = self._hosts
-        for number, limit in leads.items():
-            hosts[number].lead(limit)
+    def settle(self, watch: Watcher) -> list[Status]:
+        stations = self._stations
+        for station in stations:
+            station.begin()
         # A dict, as an ordered set.
-        busy = {number: None for number, host in enumerate(hosts) if host.is_busy}
-        moved = set()
+        busy = {number: None for number, station in enumerate(stations) if station.is_busy}
         while busy:
             number = next(iter(busy))
             del busy[number]
-            moved.add(number)
-            for receiver, packet in hosts[number].run(_TURN_S):
-                hosts[receiver].accept(packet)
+            for receiver, parcel in stations[number].run(_TURN_S).items():
+                stations[receiver].accept(parcel)
                 busy[receiver] = None
-            if hosts[number].is_busy:
+            if stations[number].is_busy:
                 busy[number] = None
             if time.monotonic() > self._next_look_s:
-                watch(self._poll(moved))
+                watch(self._poll())
                 self._next_look_s = time.monotonic() + _TURN_S
-        return self._poll(moved)
+        return self._poll()
 
     def widen(self) -> None:
         awaited = {party for host in self._hosts for party in host.awaited()}
@@ -53,7 +52,5 @@ class LocalBackend:
     def finish(self, end: PlayEnd) -> list[HostResult]:
         return [host.finish(end) for host in self._hosts]
 
-    def _poll(self, moved: set[int]) -> list[Status]:
-        for number in moved:
-            self._statuses[number] = self._hosts[number].poll()
-        return self._statuses
+    def _poll(self) -> list[Status]:
+        return [host.poll() for host in self._hosts]

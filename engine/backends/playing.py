@@ -76,14 +76,14 @@ def play(
                 bar.update(done - bar.n)
 
             started_s = time.perf_counter()
-            host_results = schedule(backend, world, watch)
+            host_results = schedule(backend, watch)
             play_wall_s = time.perf_counter() - started_s
     except BackendError as error:
         return Ending(Stop(str(error), {"kind": error.kind})), None
     for result in host_results:
         keep_trace(result.trace)
     ending = conclude(world, host_results, backend.actors, backend.nodes)
-    ending.play_wall_s = play_wall_s
+    ending.play_wall_s, ending.talk = play_wall_s, backend.talk
     return ending, None if ending.stop else collect(world, host_results, ending.crashed)
 
 

@@ -25,6 +25,8 @@ _ROWS_SHOWN = 20
 _ATTACKS_SHOWN = 12
 _LONGEST_NAME = 60
 _WIDTH = 100
+_LEAST_CALLS, _LEAST_LOST_S = 1000, 2
+"""With fewer calls a play was slow for another reason, and a smaller loss is not worth a word."""
 
 
 def summarise(record: Record, headline: Mapping[str, str]) -> str:
@@ -46,6 +48,7 @@ def summarise(record: Record, headline: Mapping[str, str]) -> str:
         f"{in_seconds(record['virtual_time_s'])} s simulated, in {record['wall_s']:.1f} s",
         *(f"  {sentence}" for sentence in links_in_force(record)),
         *(f"  {sentence}" for sentence in time_omissions(record, EXACT)),
+        *_slow_talk(record),
         *(_whereabouts(Path(record["folder"])) if record["folder"] else []),
         *filter(None, [record["notice"]]),
     ]
@@ -67,6 +70,22 @@ def summarise(record: Record, headline: Mapping[str, str]) -> str:
         closing,
     ]
     return printable("\n\n".join("\n".join(lines) for lines in sections if lines))
+
+
+def _slow_talk(record: Record) -> list[str]:
+    """Nothing, unless calls between actors took most of the play."""
+    if not (talk := record.get("talk")) or talk["calls"] < _LEAST_CALLS:
+        return []
+    play_s, work_s = record["play_wall_s"], talk["work_s"]
+    if play_s - work_s < max(work_s, _LEAST_LOST_S):
+        return []
+    has_split_crowd = any(len(cost["actors"]) > 1 for cost in record["parties"].values())
+    text = (
+        f"Most of the play's {play_s:.1f} s went into {talk['calls']:,} calls between Ray actors: "
+        f"the parties ran for {work_s:.1f} s. --backend local gives the same outcome without calls"
+        + (", and --workers 1 with fewer." if has_split_crowd else ".")
+    )
+    return textwrap.wrap(text, _WIDTH, break_on_hyphens=False)
 
 
 def _whereabouts(folder: Path) -> list[str]:

@@ -60,6 +60,15 @@ class Cost(TypedDict):
     nodes: NotRequired[list[str]]
 
 
+class Talk(TypedDict):
+    """What it took to play in several Ray actors."""
+
+    calls: int
+    """How often one actor passed something to another."""
+    work_s: float
+    """The real time in which they ran parties, added up. One process would need about as long."""
+
+
 @dataclass
 class Ending:
     """All that is known of a play once it is over."""
@@ -71,6 +80,7 @@ class Ending:
     has_failed: bool = False
     """Whether a party did. The play then ends at that instant."""
     play_wall_s: float = 0.0
+    talk: Talk | None = None
     parties: dict[str, Cost] = field(default_factory=dict)
     flows: list[FlowRow] = field(default_factory=list)
     struck: Counter[str] = field(default_factory=Counter)

@@ -24,7 +24,7 @@ from engine.core.exits import Exits
 from engine.core.flow_control import FlowControl
 from engine.core.leading import Leading
 from engine.core.outbox import Outbox
-from engine.core.packets import HostResult, Observed, Packet, PlayEnd, Status
+from engine.core.packets import HostResult, Observed, Outlook, Packet, PlayEnd, Status
 from engine.core.party_warnings import PartyWarnings
 from engine.core.receiving import Receiving
 from engine.core.requests import Receive
@@ -48,7 +48,6 @@ class Host:
         self.is_busy = True
         self._world = world
         self._id = assignment.host
-        self._packets_received = 0
         self._trace: list[Event] = []
         self._warnings = PartyWarnings()
 
@@ -98,7 +97,6 @@ class Host:
         return self._outbox.flush(self._flow_control.take_refunds())
 
     def accept(self, packet: Packet) -> None:
-        self._packets_received += 1
         self.is_busy = True
         for message in packet.messages:
             if isinstance(message, Block):
@@ -131,24 +129,27 @@ class Host:
         self.is_busy = True
 
     def lead(self, limit: Due) -> None:
-        """Everyone is blocked, and its events up to there are safe from other hosts."""
+        """Its events up to there are safe from other hosts."""
         self._leading.limit = limit
         self.is_busy = True
+
+    def take_earliest_arrival_ns(self) -> int:
+        """Of the messages that it has sent to other hosts since this was last asked."""
+        leading = self._leading
+        earliest_ns, leading.earliest_arrival_ns = leading.earliest_arrival_ns, NEVER
+        return earliest_ns
+
+    def outlook(self) -> Outlook:
+        due, held_from_ns = self._leading.next_due(), self._queue.held_from_ns()
+        exits = self._exits
+        return Outlook(due, held_from_ns, exits.failure_ns, exits.ledger.running, self._latest_ns())
 
     def poll(self) -> Status:
         trace = self._trace.copy()
         self._trace.clear()
-        ledger = self._exits.ledger
         return Status(
-            is_busy=self.is_busy,
-            packets_sent=self._outbox.packets_sent,
-            packets_received=self._packets_received,
-            held_from_ns=self._queue.held_from_ns(),
-            due=self._leading.next_due(),
-            failure_ns=self._exits.failure_ns,
-            running=ledger.running,
-            latest_ns=self._latest_ns(),
-            parties_done=ledger.parties_done,
+            outlook=self.outlook(),
+            parties_done=self._exits.ledger.parties_done,
             messages_sent=self._wire.traffic.messages_sent,
             progress=self._queue.progress(),
             trace=trace,

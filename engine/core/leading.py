@@ -5,6 +5,7 @@ safe only up to the moment at which something from another host could arrive. Th
 one such limit. Each message that this host sends sets another, since its receiver may answer.
 """
 
+from engine.core.clock import NEVER
 from engine.core.due import LAST, NETWORK, NOTHING, TOGETHER, Due
 from engine.core.receiving import Receiving
 from engine.core.run_queue import RunQueue
@@ -39,6 +40,8 @@ class Leading:
     ) -> None:
         self.limit: Due | None = None
         """The last event that it may take. None while it has no lead."""
+        self.earliest_arrival_ns = NEVER
+        """Of what was sent to other hosts, until the host takes note of it."""
         self._host = host
         self._lookahead = Lookahead(world)
         self._uplinks = uplinks
@@ -47,6 +50,8 @@ class Leading:
 
     def note_message(self, time_ns: int) -> None:
         """Something was sent to another host, and can have an effect there from then on."""
+        if time_ns < self.earliest_arrival_ns:
+            self.earliest_arrival_ns = time_ns
         if self.limit is not None:
             self.limit = min(self.limit, self._lookahead.limit(self._host, (time_ns, TOGETHER)))
 

@@ -13,7 +13,6 @@ _FULL_BYTES = 2 * WINDOW_BYTES
 
 class Outbox:
     def __init__(self, host: int, host_count: int) -> None:
-        self.packets_sent = 0
         self.is_full = False
         """Whether the turn should end early."""
         self._own_host = host
@@ -49,7 +48,6 @@ class Outbox:
             if host != self._own_host
         ]
         self._ended, self._failure_ns, self._bytes, self.is_full = [], None, 0, False
-        self.packets_sent += len(packets)
         return packets
 
     def _packet(self, host: int, refund_bytes: int) -> Packet:

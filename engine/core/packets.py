@@ -43,22 +43,25 @@ class Packet(NamedTuple):
         return cls(source, messages, *rest)
 
 
-class Status(NamedTuple):
-    """A host's answer to the scheduler's poll. A time that does not apply is `NEVER`."""
+class Outlook(NamedTuple):
+    """What the scheduler must know of a host. A time that does not apply is `NEVER`."""
 
-    is_busy: bool
-    packets_sent: int
-    packets_received: int
-    held_from_ns: int
-    """If a sender waits for room, the earliest that those held back could act."""
     due: Due
     """Its earliest event that only the scheduler can allow."""
+    held_from_ns: int
+    """If a sender waits for room, the earliest that those held back could act."""
     failure_ns: int
     """Of the earliest failure that it knows of."""
     running: int
     """How many of its parties have not ended, less the services."""
     latest_ns: int
     """When the last of its parties ended that is no service."""
+
+
+class Status(NamedTuple):
+    """What a host tells the driver."""
+
+    outlook: Outlook
     parties_done: int
     messages_sent: int
     progress: Progress | None

@@ -7,7 +7,7 @@ from typing import Any, NotRequired, TypedDict, cast
 from engine.authoring.finding import Verdict
 from engine.authoring.verdict import Audit
 from engine.backends.settings import RUN_OPTIONS, Settings
-from engine.core.ending import Cost
+from engine.core.ending import Cost, Talk
 from engine.core.failure import Failure, FailureKind, Wait
 from engine.core.flows import FlowRow
 from engine.core.phases import PhaseRow
@@ -62,6 +62,8 @@ class Record(Heading):
     has_machine_limits: bool
     wall_s: float
     play_wall_s: float
+    talk: NotRequired[Talk | None]
+    """None on the local backend."""
     parties: dict[str, Cost]
     phases: list[PhaseRow]
     folded_phases: NotRequired[list[PhaseRow]]

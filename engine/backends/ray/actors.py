@@ -56,7 +56,7 @@ class ActorGroup:
         self.mirrors: list[Mirror] = []
         """Each actor's, as the driver knows it."""
         self.lost: set[int] = set()
-        self.while_waiting: Callable[[], None] = lambda: None
+        self.while_waiting: Callable[[], object] = lambda: None
         self._nodes = nodes
 
     def ship(self, shipment: Shipment) -> None:
@@ -100,6 +100,12 @@ class ActorGroup:
         except (RayError, NodeLost) as error:
             raise self.explain(error, latest) from None
         return answers
+
+    def look(self) -> None:
+        """To be called again and again while the driver waits, and has no call under way."""
+        self.while_waiting()
+        if self._nodes:
+            self._nodes.require(())  # Counts the silence. The next call says who was lost.
 
     def _ask_again(self, latest: dict[int, Any]) -> None:
         """An actor that has answered may die while we wait for one that computes for an hour."""

@@ -1,262 +1,140 @@
-"""Each host as a synchronous Ray actor. Actors call each other directly, in order."""
+"""The driver's side of a play on Ray: it starts the actors, and waits until they have settled."""
 
-import gc
-import os
 import pickle
-import sys
 import time
-import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from engine.backends.ray import memory, printing
-from engine.backends.ray.actors import Actor, ActorGroup, actor_group
-from engine.backends.ray.cluster import cluster, import_ray, is_spread
+from engine.backends.ray.actors import ActorGroup, actor_group
+from engine.backends.ray.cluster import cluster, import_ray, is_spread, socket_folder
+from engine.backends.ray.host_actors import (
+    DRIVER,
+    STOP,
+    ClusterActor,
+    DriverContext,
+    Report,
+    SocketActor,
+)
+from engine.backends.ray.lines import Lines
 from engine.backends.ray.nodes import NodeLost, Nodes, working_nodes
 from engine.backends.ray.outputs import fetch_outputs
 from engine.backends.ray.shipment import Shipment
 from engine.core.assignment import Assignment
 from engine.core.cast import Cast
-from engine.core.due import Due
-from engine.core.failure import Stop
-from engine.core.host import Host
-from engine.core.packets import HostResult, Packet, PlayEnd, Status
+from engine.core.ending import Talk
+from engine.core.packets import HostResult, PlayEnd, Status
 from engine.core.scheduler import Backend, BackendError, Watcher
 from engine.core.world import World
-from engine.util import pickling, source_files
+from engine.util import pickling
 
-_SHORTEST_TURN_S, _LONGEST_TURN_S = 0.02, 0.2
-"""How long a host works before it sends what it has and lets calls in. Each call costs a
-millisecond, so the turns of a host that stays busy grow."""
-_SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.001, 0.1
-_MOST_STEPS = 6
-"""After a lead, hosts that are still talking after so many steps go back to direct calls."""
+_CHECK_S = 0.25
+"""Between two looks at the reports, and at whether the actors live."""
+_SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.002, 3
+_PAUSE_SHARE = 0.1
+"""Of the time waited so far. A poll costs a call to each actor, so a long play has few of them."""
 _NAMES_SHOWN = 20
 _STOP_S = 1
 """How long the parties of a play that was cut short have to close their files."""
 
 
-@dataclass(frozen=True)
-class _DriverContext:
-    """What lets a program behave as it would in the driver, in an actor on the same machine."""
-
-    path: list[str]
-    files: dict[str, Path]
-    working_directory: Path
-    home: str | None
-
-    @classmethod
-    def of_driver(cls) -> "_DriverContext":
-        path = [str(Path(folder).resolve()) for folder in sys.path]
-        return cls(path, source_files.FILES, Path.cwd(), os.environ.get("HOME"))
-
-    def adopt(self) -> None:
-        sys.path += [folder for folder in self.path if folder not in sys.path]
-        source_files.register(self.files)
-        if self.working_directory.is_dir():
-            os.chdir(self.working_directory)
-            if self.home is not None:
-                os.environ["HOME"] = self.home
-
-
-class HostActor(Actor):
-    def prepare(
-        self, context: _DriverContext | None, packed: bytes, actors: list[Any], pipes: Path
-    ) -> str:
-        """Returns the ID of its node."""
-        import ray
-
-        if self._mirror:
-            self._mirror.enter()
-            pickling.translate_paths(self._mirror.usable, self._mirror.there)
-        elif context:
-            context.adopt()
-        printing.print_into(pipes)
-        world, assignment = pickle.loads(packed)
-        self._host = Host(world, assignment)
-        self._actors, self._self = actors, actors[assignment.host]
-        self._turn_s = _SHORTEST_TURN_S
-        self._turn_is_booked = False
-        self._breakdown: str | None = None
-        self._unconfirmed: list[Any] = []
-        self._is_interrupted = False
-        gc.freeze()  # The garbage collector then skips all that was imported.
-        gc.set_threshold(20_000)  # By default, every 700 queued messages would start it.
-        return str(ray.get_runtime_context().get_node_id())
-
-    def turn(self) -> None:
-        self._turn_is_booked = False
-        self._work()
-
-    def accept(self, packet: bytes) -> None:
-        self._work(lambda: self.take([packet]))
-
-    def take(self, packets: Sequence[bytes]) -> None:
-        for packet in packets:
-            self._host.accept(Packet.decode(packet))
-
-    def awaited(self) -> set[int]:
-        return self._host.awaited()
-
-    def make_way(self, awaited: set[int]) -> bool:
-        freed = self._host.make_way(awaited)
-        self._work()
-        return freed
-
-    def widen(self) -> None:
-        self._work(self._host.widen)
-
-    def step(
-        self, limit: Due | None, packets: Sequence[bytes]
-    ) -> tuple[Status | None, list[tuple[int, bytes]]]:
-        """One short turn, whose packets go back to the driver, each with its receiver."""
-        sent = []
-        with self._guarded():
-            self.take(packets)
-            if limit:
-                self._host.lead(limit)
-            sent = self._run(_SHORTEST_TURN_S)
-        return self.status(), sent
-
-    def status(self) -> Status | None:
-        """None if a party raised `KeyboardInterrupt`."""
-        printing.flush()
-        if self._is_interrupted:
-            return None
-        if self._breakdown:
-            raise RuntimeError(self._breakdown)
-        self._confirm_deliveries()
-        return self._host.poll()
-
-    def finish(self, end: PlayEnd) -> HostResult:
-        result = self._host.finish(end)
-        printing.flush()
-        if self._mirror and result.failure:
-            reason, failure = result.failure.stop
-            stop = Stop(self._mirror.unmask(reason), failure)
-            return replace(result, failure=result.failure._replace(stop=stop))
-        return result
-
-    def stop(self) -> None:
-        """Drop the parties where they stand, which closes their files."""
-        self._is_interrupted = True
-        with suppress(AttributeError):  # `prepare` may not have got that far.
-            del self._host
-        gc.unfreeze()
-        gc.collect()
-        printing.flush()
-
-    def _confirm_deliveries(self) -> None:
-        """A packet that a real network lost would otherwise count as in flight for ever."""
-        import ray
-
-        if calls := self._unconfirmed:
-            done, self._unconfirmed = ray.wait(calls, num_returns=len(calls), timeout=0)
-            ray.get(done)
-
-    def _work(self, first: Callable[[], None] | None = None) -> None:
-        """Call `first`, and then give the host a turn, unless a call for one is on its way."""
-        if self._is_interrupted:
-            return
-        with self._guarded():
-            if first:
-                first()
-            if self._turn_is_booked:
-                return
-            for receiver, packet in self._run(self._turn_s):
-                call = self._actors[receiver].accept.remote(packet)
-                if self._mirror:
-                    self._unconfirmed.append(call)
-            if self._host.is_busy:
-                self._turn_is_booked = True
-                self._self.turn.remote()
-                self._turn_s = min(2 * self._turn_s, _LONGEST_TURN_S)
-            else:
-                self._turn_s = _SHORTEST_TURN_S
-
-    def _run(self, budget_s: float) -> list[tuple[int, bytes]]:
-        return [(receiver, packet.encode()) for receiver, packet in self._host.run(budget_s)]
-
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        try:
-            yield
-        except KeyboardInterrupt:
-            self._is_interrupted = True
-        except BaseException:
-            # Nobody awaits most calls, so the next poll has to carry the news.
-            self._breakdown = traceback.format_exc()
-
-
-class RayBackend:
-    def __init__(self, hosts: ActorGroup, nodes: Sequence[str]) -> None:
+class _RayBackend:
+    def __init__(self, hosts: ActorGroup, nodes: Sequence[str], relay: printing.Relay) -> None:
         self.actors: Sequence[str] = [handle._actor_id.hex() for handle in hosts.handles]
         self.nodes = nodes
-        self._call, self._await = hosts.call, hosts.get
-        self._handles = hosts.handles
-        self._statuses: list[Status] = []
-
-    def settle(self, watch: Watcher, leads: Mapping[int, Due]) -> list[Status]:
-        if leads and self._settles_in_steps(watch, leads):
-            return self._statuses
-        if leads or not self._statuses:
-            self._call("turn")
-        previous, pause_s = None, _SHORTEST_PAUSE_S
-        while True:
-            statuses = self._poll()
-            watch(statuses)
-            in_flight = sum(status.packets_sent - status.packets_received for status in statuses)
-            if in_flight or any(status.is_busy for status in statuses):
-                time.sleep(pause_s)
-                pause_s = min(1.5 * pause_s, _LONGEST_PAUSE_S)
-            # Hosts answer at different moments, so one idle poll can mislead. Two alike cannot.
-            elif statuses == previous:
-                self._statuses = statuses
-                return statuses
-            previous = statuses
-
-    def _settles_in_steps(self, watch: Watcher, leads: Mapping[int, Due]) -> bool:
-        """Most leads bring about little. The driver then carries the packets itself, so that it
-        calls only the hosts concerned, and knows without polls when all are blocked again."""
-        mail: dict[int, list[bytes]] = {}
-        for _ in range(_MOST_STEPS):
-            calls = {
-                host: self._handles[host].step.remote(leads.get(host), mail.get(host, ()))
-                for host in {*leads, *mail}
-            }
-            leads, mail = {}, {}
-            for host, (status, packets) in zip(calls, self._await(calls), strict=True):
-                if status is None:
-                    raise KeyboardInterrupt
-                self._statuses[host] = status
-                for receiver, packet in packets:
-                    mail.setdefault(receiver, []).append(packet)
-            watch(self._statuses)
-            if any(status.is_busy for status in self._statuses):
-                break
-            if not mail:
-                return True
-        # These must be in before any host runs again, or its next packet could overtake them.
-        self._await({host: self._handles[host].take.remote(own) for host, own in mail.items()})
-        return False
+        self.talk: Talk | None = None
+        self._hosts = hosts
+        self._relay = relay
 
     def widen(self) -> None:
-        awaited = set().union(*self._await(self._call("awaited")))
-        if not any(self._await(self._call("make_way", awaited))):
-            self._call("widen")
+        hosts = self._hosts
+        awaited = set().union(*hosts.get(hosts.call("awaited")))
+        if not any(hosts.get(hosts.call("make_way", awaited))):
+            hosts.call("widen")
 
     def finish(self, end: PlayEnd) -> list[HostResult]:
-        return self._await(self._call("finish", end))
+        return self._hosts.get(self._hosts.call("finish", end))
 
-    def _poll(self) -> list[Status]:
-        statuses = self._await(self._call("status"))
-        if None in statuses:
+    def _reports(self, calls: dict[int, Any]) -> list[Report]:
+        reports = self._hosts.get(calls)
+        if None in reports:
             raise KeyboardInterrupt
-        return statuses
+        return reports
+
+    def _conclude(self, reports: Sequence[Report]) -> list[Status]:
+        """These were made after all had settled."""
+        calls = sum(each.parcels_sent for each in reports)
+        self.talk = Talk(calls=calls, work_s=sum(each.work_s for each in reports))
+        return [each.status for each in reports]
+
+
+class SocketBackend(_RayBackend):
+    """On one machine. The hosts report by themselves, so the driver only listens."""
+
+    def __init__(
+        self, hosts: ActorGroup, nodes: Sequence[str], relay: printing.Relay, lines: Lines
+    ) -> None:
+        super().__init__(hosts, nodes, relay)
+        self._lines = lines
+        self._statuses: dict[int, Status] = {}
+
+    def settle(self, watch: Watcher) -> list[Status]:
+        import ray
+
+        if not (calls := self._hosts.call("talk")):
+            return []
+        try:
+            check_s = time.monotonic() + _CHECK_S
+            while not self._listen(watch, self._relay.pause_s):
+                if time.monotonic() > check_s:
+                    check_s = time.monotonic() + _CHECK_S
+                    watch(list(self._statuses.values()))
+                    # Only trouble ends one of these calls early, and its answer raises.
+                    if ended := ray.wait(list(calls.values()), timeout=0)[0]:
+                        self._reports({host: call for host, call in calls.items() if call in ended})
+        finally:
+            for host in calls:
+                self._lines.to(host).send(STOP)
+        self._hosts.while_waiting = partial(self._listen, watch, 0)
+        reports = self._reports(calls)
+        self._listen(watch, 0)
+        self._hosts.while_waiting = self._relay.look
+        return self._conclude(reports)
+
+    def _listen(self, watch: Watcher, timeout_s: float) -> bool:
+        """Take the reports that have come. Returns whether one says that all have settled."""
+        has_settled = False
+        for report in map(pickle.loads, self._lines.receive(timeout_s)):
+            self._statuses[report.host] = report.status
+            has_settled |= report.has_settled
+            if report.status.trace:
+                watch(list(self._statuses.values()))
+        self._relay.look()
+        return has_settled
+
+
+class ClusterBackend(_RayBackend):
+    def settle(self, watch: Watcher) -> list[Status]:
+        hosts, started_s = self._hosts, time.monotonic()
+        hosts.get(hosts.call("begin"))
+        hosts.call("turn")
+        while reports := self._reports(hosts.call("report")):
+            watch([each.status for each in reports])
+            if any(each.has_settled for each in reports):
+                break
+            pause_s = _PAUSE_SHARE * (time.monotonic() - started_s)
+            self._pause(min(max(pause_s, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S))
+        # Some of those reports may be older than the one that ended the wait.
+        return self._conclude(self._reports(hosts.call("report")))
+
+    def _pause(self, seconds: float) -> None:
+        stop_s = time.monotonic() + seconds
+        while (left_s := stop_s - time.monotonic()) > 0:
+            time.sleep(min(left_s, self._relay.pause_s))
+            self._hosts.look()
 
 
 def _paths_of(assignment: Assignment) -> set[str]:
@@ -295,24 +173,33 @@ def ray_backend(
             Shipment([_paths_of(assignment) for assignment in assignments]) if nodes else None
         )
         sizes = [len(group.hosts) for group in world.cast.groups]
+        kind = ClusterActor if nodes else SocketActor
         hosts = stack.enter_context(
-            actor_group(HostActor, sizes, partial(_name_parties, world.cast), nodes)
+            actor_group(kind, sizes, partial(_name_parties, world.cast), nodes)
         )
         if shipment:
             hosts.ship(shipment)
         relay = stack.enter_context(printing.relay(len(assignments), nodes, hosts.places))
         hosts.while_waiting = relay.look
-        context = None if shipment else _DriverContext.of_driver()
+        context = None if shipment else DriverContext.of_driver()
         calls = {
             assignment.host: handle.prepare.remote(
-                context, pickling.dumps((world, assignment)), hosts.handles, pipes
+                context, pickling.dumps((world, assignment)), pipes
             )
             for handle, assignment, pipes in zip(
                 hosts.handles, assignments, relay.stems, strict=True
             )
         }
         try:
-            yield RayBackend(hosts, hosts.get(calls))
+            node_ids = hosts.get(calls)
+            if nodes:
+                hosts.get(hosts.call("connect", hosts.handles))
+                yield ClusterBackend(hosts, node_ids, relay)
+            else:
+                folder = Path(stack.enter_context(socket_folder()))
+                lines = stack.enter_context(closing(Lines(folder, DRIVER)))
+                hosts.get(hosts.call("connect", folder))
+                yield SocketBackend(hosts, node_ids, relay, lines)
             relay.drain()
             problems = fetch_outputs(hosts, nodes, out_dir) if nodes and out_dir else []
         except BaseException:

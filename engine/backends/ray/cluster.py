@@ -64,12 +64,14 @@ def _is_connected() -> bool:
     return "ray" in sys.modules and sys.modules["ray"].is_initialized()
 
 
-def _connect(stack: ExitStack, address: str | None) -> None:
-    # Ray's socket paths start with this one, and may have about 100 characters in all.
+def socket_folder() -> "tempfile.TemporaryDirectory[str]":
+    """With a short name, since a socket's path may have about 100 characters in all."""
     short = "/tmp" if len(tempfile.gettempdir()) > 20 and os.name == "posix" else None
-    folder = stack.enter_context(
-        tempfile.TemporaryDirectory(prefix="partysim", dir=short, ignore_cleanup_errors=True)
-    )
+    return tempfile.TemporaryDirectory(prefix="partysim", dir=short, ignore_cleanup_errors=True)
+
+
+def _connect(stack: ExitStack, address: str | None) -> None:
+    folder = stack.enter_context(socket_folder())
     stack.callback(_forget_token)
     if address is None:
         _start_private(stack, folder)

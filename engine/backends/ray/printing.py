@@ -25,6 +25,8 @@ Printed = tuple[str, str]
 
 PAUSE_S = 0.02
 """Between two looks at the pipes."""
+_QUIET_S, _QUIET_PAUSE_S = 1, 0.2
+"""Once nothing has been printed for the first of these, the pause is the second."""
 _BATCH_BYTES = 2**20
 _FLOOD_BYTES = 2**13
 _LINGER_S = 0.002
@@ -106,13 +108,6 @@ def _read_batch(streams: Sequence[Sequence[_Pipe]], patience_s: float) -> Printe
             return output, errors
 
 
-def _show(printed: Printed) -> None:
-    for stream, text in zip((sys.stdout, sys.stderr), printed, strict=True):
-        if text:
-            stream.write(text)
-            stream.flush()
-
-
 class Relay:
     """The driver's end. `stems` says, for each actor, what to give `print_into`."""
 
@@ -127,16 +122,23 @@ class Relay:
         self._feeds = feeds
         self._unshown: deque[Printed] = deque()
         self._next_look_s = 0.0
+        self._last_text_s = time.monotonic()
+
+    @property
+    def pause_s(self) -> float:
+        """How soon `look` should be called again."""
+        return _QUIET_PAUSE_S if time.monotonic() > self._last_text_s + _QUIET_S else PAUSE_S
 
     def look(self) -> None:
         """Show what has come, without waiting for any node."""
         if time.monotonic() < self._next_look_s:
             return
-        self._next_look_s = time.monotonic() + PAUSE_S
+        looked_s = time.monotonic()
         self._read_here()
         for feed in self._feeds:
             if printed := feed.poll():
-                _show(printed)
+                self._show(printed)
+        self._next_look_s = looked_s + self.pause_s
 
     def drain(self) -> None:
         """Show all that was printed before now."""
@@ -147,14 +149,21 @@ class Relay:
                 feed.ask()
             for feed in self._feeds:
                 with suppress(NodeLost):
-                    _show(next(feed))
+                    self._show(next(feed))
 
     def _read_here(self) -> None:
         if self._here:
             with uninterrupted():  # Ctrl-C would end the generator, and close the pipes unread.
                 self._unshown.append(next(self._here))
         while self._unshown:
-            _show(self._unshown.popleft())
+            self._show(self._unshown.popleft())
+
+    def _show(self, printed: Printed) -> None:
+        for stream, text in zip((sys.stdout, sys.stderr), printed, strict=True):
+            if text:
+                stream.write(text)
+                stream.flush()
+                self._last_text_s = time.monotonic()
 
 
 @contextmanager

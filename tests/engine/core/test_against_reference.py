@@ -17,7 +17,7 @@ from tests.engine.core.reference import MS, Simulator
 
 
 class ShuffledBackend(LocalBackend):
-    """Hosts move one request at a time in a random order, packets linger, and windows are tiny."""
+    """Hosts move one request at a time in a random order, parcels linger, and windows are tiny."""
 
     def __init__(self, world, assignments, rng):
         window_bytes = rng.choice([1, 600, 50_000, 10**7])
@@ -25,26 +25,24 @@ class ShuffledBackend(LocalBackend):
         self.rng = rng
         self.in_flight = defaultdict(deque)
 
-    def settle(self, watch, leads):
-        for host, limit in leads.items():
-            self._hosts[host].lead(limit)
-        while self.move():
-            pass
+    def settle(self, watch):
+        for station in self._stations:
+            station.begin()
+        while moves := self.moves():
+            assert not any(station.has_settled for station in self._stations)
+            move = self.rng.choice(moves)
+            if isinstance(move, tuple):
+                self._stations[move[1]].accept(self.in_flight[move].popleft())
+            else:
+                for receiver, parcel in move.run(0).items():
+                    packet = parcel.packet and Packet.decode(parcel.packet.encode())
+                    self.in_flight[parcel.source, receiver].append(parcel._replace(packet=packet))
+        assert sum(station.has_settled for station in self._stations) == 1
         return [host.poll() for host in self._hosts]
 
-    def move(self):
-        moves = [host for host in self._hosts if host.is_busy]
-        moves += [pair for pair, packets in self.in_flight.items() if packets]
-        move = self.rng.choice(moves or [None])
-        if isinstance(move, tuple):
-            self._hosts[move[1]].accept(self.in_flight[move].popleft())
-        elif move:
-            self.post(move.run(0))
-        return bool(moves)
-
-    def post(self, packets):
-        for receiver, packet in packets:
-            self.in_flight[packet.source, receiver].append(Packet.decode(packet.encode()))
+    def moves(self):
+        busy = [station for station in self._stations if station.is_busy]
+        return busy + [pair for pair, parcels in self.in_flight.items() if parcels]
 
 
 def use_columns_from(rows, monkeypatch):

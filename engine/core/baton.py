@@ -1,0 +1,88 @@
+"""What is known of every host's next event. It travels, and its holder decides who may go on.
+
+For each host the baton has a moment before which nothing happens there, unless another host brings
+it about. A holder enters its own when none of its parties can move, and lowers that of each host
+to which it has sent a message. Hosts work on meanwhile, so entries go out of date. But whatever a
+host does was caused by something that an entry stands for, and comes no earlier than that. The
+earliest entry is therefore certain, and so is everything within one latency of it.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from engine.core.clock import NEVER
+from engine.core.due import LAST, NOTHING, TOGETHER, Due
+from engine.core.leading import Lookahead
+from engine.core.packets import Outlook
+
+
+class Move(NamedTuple):
+    """What the holder is to do. With no leads and no next holder, nobody can move."""
+
+    leads: dict[int, Due]
+    next_holder: int | None
+
+
+@dataclass
+class Baton:
+    nexts: list[Due]
+    """By host: its next event, its next send that waits for room, or the arrival of its mail."""
+    unseen: dict[int, dict[int, int]]
+    """The hosts that were sent something since they last held the baton. Before one enters its
+    outlook, it must have had so many parcels from each of these senders."""
+    held: set[int]
+    """The hosts whose entry is a send that waits for room."""
+    running: set[int]
+    """The hosts with a party that has not ended, and is no service."""
+    failure_ns: int = NEVER
+    latest_ns: int = 0
+
+    @classmethod
+    def new(cls, host_count: int) -> "Baton":
+        hosts = range(host_count)
+        return cls([(0, TOGETHER)] * host_count, {host: {} for host in hosts}, set(), set(hosts))
+
+    def enter(self, host: int, outlook: Outlook) -> None:
+        """The holder's own, now that none of its parties can move."""
+        due, held_from_ns, failure_ns, running, latest_ns = outlook
+        self.unseen.pop(host, None)
+        if held_from_ns < NEVER and held_from_ns <= due[0]:
+            self.nexts[host] = min(due, (held_from_ns, TOGETHER))
+            self.held.add(host)
+        else:
+            self.nexts[host] = due
+            self.held.discard(host)
+        if not running:
+            self.running.discard(host)
+        self.failure_ns = min(self.failure_ns, failure_ns)
+        self.latest_ns = max(self.latest_ns, latest_ns)
+
+    def note_parcels(self, sender: int, receiver: int, count: int, earliest_ns: int) -> None:
+        """`count` is of all so far. The messages in the new ones arrive no earlier than then."""
+        self.unseen.setdefault(receiver, {})[sender] = count
+        self.nexts[receiver] = min(self.nexts[receiver], (earliest_ns, TOGETHER))
+
+    def move(self, holder: int, lookahead: Lookahead) -> Move:
+        limits = self._limits(lookahead)
+        # Those who may be able to go on are seen first, so that all get their leads together.
+        if unseen := [host for host in limits if host in self.unseen]:
+            return Move({}, unseen[0])
+        if holder in limits:
+            return Move(limits, None)
+        return Move({}, next(iter(limits or self.unseen), None))
+
+    def _limits(self, lookahead: Lookahead) -> dict[int, Due]:
+        """For each host whose entry is safe from the others, how far it may go. Earliest first."""
+        # Services live only as long as some other party does.
+        last = min(self.failure_ns, NEVER - 1 if self.running else self.latest_ns), LAST
+        order = sorted(zip(self.nexts, range(len(self.nexts)), strict=True))
+        first, second = order[0][0], order[1][0] if len(order) > 1 else NOTHING
+        limits = {}
+        for due, host in order:
+            if due > last:
+                break
+            if host in self.unseen or host not in self.held:
+                limit = lookahead.limit(host, second if due == first else first)
+                if due <= limit:
+                    limits[host] = min(limit, last)
+        return limits
