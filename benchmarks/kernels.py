@@ -60,8 +60,7 @@ def _one_seal() -> dict[str, str]:
             hpke.seal_base(receiver, b"", b"", share, hpke.KeyPair(own.tobytes()))
 
     def batched() -> None:
-        shares = [memoryview(share)] * _BATCH
-        hpke_batch.seal_each(receiver, b"", [b""] * _BATCH, shares, ephemerals)
+        hpke_batch.seal_each(receiver, b"", [b""] * _BATCH, [share] * _BATCH, ephemerals)
 
     return _compared("Sealing 2.7 kB with HPKE", _units(batched), _units(one_by_one))
 

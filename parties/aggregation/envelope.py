@@ -53,7 +53,7 @@ class Envelope:
         headers, ephemerals = as_bytes(np.hstack([ids, public])), np.hsplit(rands, len(shares))
         columns = [headers]
         for helper, key in enumerate(self.helper_keys):
-            views = [row.data for row in np.ascontiguousarray(shares[helper])]
+            views = (row.data for row in np.ascontiguousarray(shares[helper]))
             columns += seal_each(key, self._info(helper), headers, views, ephemerals[helper])
         return list(map(b"".join, zip(*columns, strict=True)))
 
@@ -76,8 +76,10 @@ class Envelope:
         nothing = bytes(header_size)
         whole = [p if isinstance(p, bytes) and len(p) >= header_size else nothing for p in pieces]
         headers = [piece[:header_size] for piece in whole]
-        sealed = [memoryview(piece)[header_size:] for piece in whole]
-        opened = open_each(keys, self._info(helper), headers, sealed)
+        ct_start = header_size + hpke.KEY_SIZE
+        encs = [piece[header_size:ct_start] for piece in whole]
+        cts = (memoryview(piece)[ct_start:] for piece in whole)
+        opened = open_each(keys, self._info(helper), headers, encs, cts)
         read = [share if share and len(share) == share_size else None for share in opened]
         is_readable = np.array([share is not None for share in read], bool)
         zeros = bytes(share_size)

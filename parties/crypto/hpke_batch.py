@@ -1,10 +1,11 @@
 """`hpke.seal_base` and `hpke.open_base` for many messages to one receiver, byte for byte.
 
 X25519 and the key schedule run on arrays. AES-GCM is `cryptography`'s, a message at a time.
-Messages come as views, since to copy one costs about as much as to encrypt it.
+Messages may come as views, since to copy one costs about as much as to encrypt it. Make those one
+at a time: a list of them keeps the garbage collector busy.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from cryptography.exceptions import InvalidTag
@@ -15,16 +16,18 @@ from parties.crypto.field import Bytes
 from parties.crypto.rows import as_bytes, as_rows
 from parties.crypto.sha256 import hmac
 
+Buffer = bytes | memoryview
+
 _FEWEST = 12
 """Fewer messages than this are quicker one by one."""
 
 
 def seal_each(
-    public_key: bytes, info: bytes, aads: list[bytes], pts: Sequence[memoryview], ephemerals: Bytes
+    public_key: bytes, info: bytes, aads: list[bytes], pts: Iterable[Buffer], ephemerals: Bytes
 ) -> tuple[list[bytes], list[bytes]]:
     """Each message's encapsulated key and ciphertext. `ephemerals` are secret and fresh."""
     size = hpke.KEY_SIZE
-    if len(pts) < _FEWEST:
+    if len(aads) < _FEWEST:
         sealed = [
             hpke.seal_base(public_key, info, aad, bytes(pt), hpke.KeyPair(own))
             for aad, pt, own in zip(aads, pts, as_bytes(ephemerals), strict=True)
@@ -41,22 +44,23 @@ def seal_each(
 
 
 def open_each(
-    receiver: hpke.KeyPair, info: bytes, aads: list[bytes], sealed: Sequence[memoryview]
+    receiver: hpke.KeyPair, info: bytes, aads: list[bytes], encs: list[bytes], cts: Iterable[Buffer]
 ) -> list[bytes | None]:
     """Each message, or None where `open_base` would raise `OpenError`."""
-    if len(sealed) < _FEWEST:
-        return [_open_one(receiver, info, *pair) for pair in zip(aads, sealed, strict=True)]
+    if len(aads) < _FEWEST:
+        return [_open_one(receiver, info, *each) for each in zip(aads, encs, cts, strict=True)]
+    # Zeros, which are of small order, stand in for a key that is cut short.
     size = hpke.KEY_SIZE
-    encs = as_rows([bytes(each[:size]).ljust(size) for each in sealed], size)
-    dhs = x25519.exchange(_array(receiver._private.private_bytes_raw()), encs)
-    keys, nonces = _key_schedule(dhs, encs, receiver.public_key, info)
+    points = as_rows([enc if len(enc) == size else bytes(size) for enc in encs], size)
+    dhs = x25519.exchange(_array(receiver._private.private_bytes_raw()), points)
+    keys, nonces = _key_schedule(dhs, points, receiver.public_key, info)
     opened: list[bytes | None] = []
-    for is_sound, key, nonce, each, aad in zip(
-        np.asarray(dhs.any(axis=1)).tolist(), keys, nonces, sealed, aads, strict=True
+    for is_sound, key, nonce, ct, aad in zip(
+        np.asarray(dhs.any(axis=1)).tolist(), keys, nonces, cts, aads, strict=True
     ):
         try:
             # Anyone can compute the key that follows from a point of small order.
-            opened.append(AESGCM(key).decrypt(nonce, each[size:], aad) if is_sound else None)
+            opened.append(AESGCM(key).decrypt(nonce, ct, aad) if is_sound else None)
         except InvalidTag:
             opened.append(None)
     return opened
@@ -68,9 +72,11 @@ def load_kernels() -> None:
     hmac(_array(b""), [])
 
 
-def _open_one(receiver: hpke.KeyPair, info: bytes, aad: bytes, sealed: memoryview) -> bytes | None:
+def _open_one(
+    receiver: hpke.KeyPair, info: bytes, aad: bytes, enc: bytes, ct: Buffer
+) -> bytes | None:
     try:
-        return hpke.open_base(receiver, info, aad, bytes(sealed))
+        return hpke.setup_base_r(enc, receiver, info).open(aad, bytes(ct))
     except hpke.OpenError:
         return None
 

@@ -10,7 +10,6 @@ import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from parties.crypto import hpke, hpke_batch, sha256
-from parties.crypto.hpke_batch import open_each
 from parties.crypto.rows import as_bytes, as_rows
 
 RECEIVER = hpke.derive_key_pair(b"receiver")
@@ -19,6 +18,11 @@ MANY = hpke_batch._FEWEST
 
 def seal_each(*arguments):
     return list(map(bytes.__add__, *hpke_batch.seal_each(*arguments)))
+
+
+def open_each(receiver, info, aads, sealed):
+    encs, cts = [each[:32] for each in sealed], (memoryview(each)[32:] for each in sealed)
+    return hpke_batch.open_each(receiver, info, aads, encs, cts)
 
 
 def test_sha256_and_hmac_of_every_length_and_remainder():
