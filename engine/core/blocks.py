@@ -21,6 +21,7 @@ from engine.core.stuck import WaitHistory
 from engine.core.unread import AwaitedTopics, note_timeout
 from engine.core.world import World
 
+Mask = NDArray[np.bool_]
 _MOST_SEARCHED = 64
 """Blocks, and rows for each device asked. An offer goes through all, so more are unpacked."""
 
@@ -94,8 +95,11 @@ class Blocks:
 
     def refund(self, rows: Block) -> None:
         """They were read or discarded."""
-        host = self._host_of[rows.bundle.source]
-        self._flow_control.note_read(host, int(rows.sizes.sum()), len(rows))
+        _, senders = rows.bundle.ends(rows.devices)
+        hosts = np.broadcast_to(np.asarray(self._host_of)[senders], len(rows))
+        for host in np.flatnonzero(np.bincount(hosts)).tolist():
+            sizes = rows.sizes[hosts == host]
+            self._flow_control.note_read(host, int(sizes.sum()), len(sizes))
 
     def can_offer(self, process: Process, request: ReceiveRows) -> bool:
         bundle, heads = request.bundle, process.mailbox.heads
@@ -104,10 +108,10 @@ class Blocks:
             return False
         return not heads or heads.keys().isdisjoint(map(bundle.channel, request.devices.tolist()))
 
-    def answer(self, process: Process, request: ReceiveRows, is_all_known: bool) -> Answer | None:
-        """None if it must wait. `is_all_known` says that nothing more can come by the deadline."""
+    def answer(self, process: Process, request: ReceiveRows, has_come: Mask) -> Answer | None:
+        """None if it must wait. `has_come` marks the channels on which nothing more is in time."""
         mail = _joined(request, self._found(process, request))
-        places, settled = _choose(request, mail, is_all_known)
+        places, settled = _choose(request, mail, has_come)
         if not settled and not len(places):
             return None
         rows, now_ns = _part(mail, places), process.state.now_ns
@@ -208,14 +212,14 @@ class Blocks:
         return blocks
 
 
-def _choose(request: ReceiveRows, mail: Block, is_all_known: bool) -> tuple[Column, int]:
+def _choose(request: ReceiveRows, mail: Block, has_come: Mask) -> tuple[Column, int]:
     """The rows to offer, in order, and for how many of the devices they are the whole answer."""
     asked, deadline_ns = request.devices, request.deadline_ns
     places = asked.searchsorted(mail.devices).clip(max=len(asked) - 1)
     is_asked = asked[places] == mail.devices
     is_in_time = is_asked if deadline_ns is None else is_asked & (mail.arrival_ns < deadline_ns)
     # A poll takes all of a device's rows, so it must see a late one to know that it has the last.
-    is_settled = np.full(len(asked), is_all_known)
+    is_settled = has_come.copy()
     is_settled[places[is_asked & ~is_in_time if request.is_poll else is_asked]] = True
     settled = len(asked) if is_settled.all() else int(is_settled.argmin())
     # Of the first device that is not settled, a poll takes what is there so far.
@@ -238,9 +242,7 @@ def _joined(request: ReceiveRows, blocks: list[Block]) -> Block:
     return Block(request.bundle, **columns, data=b"")
 
 
-def _part(
-    block: Block, rows: slice | Column | NDArray[np.bool_], payloads: Iterable[bytes] = ()
-) -> Block:
+def _part(block: Block, rows: slice | Column | Mask, payloads: Iterable[bytes] = ()) -> Block:
     return Block(
         block.bundle,
         block.devices[rows],

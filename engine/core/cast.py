@@ -159,6 +159,11 @@ class Cast:
         group = self.group_on[self.host_of[party]]
         return group.process_ids(party).start if group.cohort_size else party
 
+    def column_ids(self, party: int) -> range:
+        """Those whose mail can share columns with its own: its cohort, or else its crowd."""
+        group = self.group_on[self.host_of[party]]
+        return group.process_ids(party) if group.cohort_size else group.ids
+
     def crowd(self, role: str) -> range:
         if role not in self._crowds:
             self.party_or_role(role)  # An unknown name gets its own error.

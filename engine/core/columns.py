@@ -40,7 +40,7 @@ class Bundle(NamedTuple):
 
     party: int
     leader: int
-    """The cohort's."""
+    """The cohort's, or the first member of a crowd of `one_shots`."""
     topic: str
     is_upward: bool
     """Whether the devices are the senders."""
@@ -146,7 +146,9 @@ def as_column(parties: Sequence[int]) -> Column:
     return np.array(parties, np.int64)
 
 
-def by_cohort(cast: Cast, parties: Sequence[int]) -> Iterator[tuple[Sequence[int], int | None]]:
+def by_cohort(
+    cast: Cast, parties: Sequence[int], with_crowds: bool = False
+) -> Iterator[tuple[Sequence[int], int | None]]:
     """Cuts a list of parties into stretches. One that can go in columns comes with its leader."""
     if len(parties) < FEWEST_ROWS or isinstance(parties, Others):
         yield parties, None
@@ -155,12 +157,14 @@ def by_cohort(cast: Cast, parties: Sequence[int]) -> Iterator[tuple[Sequence[int
     start = 0
     for last in [*descents, len(parties) - 1]:
         while start <= last:
-            group = cast.group(parties[start])
-            ids = group.process_ids(parties[start]) if group.cohort_size else group.ids
+            group, ids = cast.group(parties[start]), cast.column_ids(parties[start])
             stop = bisect_left(parties, ids.stop, start, last + 1)
             if group.cohort_size:
+                is_worth_it = stop - start >= FEWEST_ROWS
+            else:  # Its mail is less often in columns, so asking for that must cost less.
+                is_worth_it = with_crowds and stop - start >= 8 * FEWEST_ROWS
+            if is_worth_it:
                 stop = min(stop, start + _MOST_ROWS)
-            is_worth_it = group.cohort_size and stop - start >= FEWEST_ROWS
             yield parties[start:stop], ids.start if is_worth_it else None
             start = stop
 

@@ -5,6 +5,7 @@ is there to notice that two runs differ, and not to stop a forger, so the hash i
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
 from struct import Struct
 
 import numpy as np
@@ -71,6 +72,7 @@ class Digest:
         self.total += sum(map(xxh3_128_intdigest, cut_evenly(table.ravel(), 8 * len(fields))))
 
 
+@lru_cache(maxsize=256)
 def _hash(topic: str) -> int:
     return xxh3_64_intdigest(topic.encode())
 

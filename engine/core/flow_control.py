@@ -20,6 +20,8 @@ class FlowControl:
         """By the receiver's host. A message may go while any is left, however large it is."""
         self.parked: dict[int, deque[Process]] = {}
         """The senders that wait for room, by the receiver's host."""
+        self.full: set[int] = set()
+        """The hosts for which there is no room."""
         self._own_host = host
         self._is_turn_given = False
         """Whether the next sender to ask has just been unparked, and so goes before the rest."""
@@ -30,22 +32,26 @@ class FlowControl:
     def must_wait(self, host: int) -> bool:
         """Senders that wait go first, a message each, so that none of them runs far ahead."""
         has_turn, self._is_turn_given = self._is_turn_given, False
-        return self._room[host] <= 0 or (host in self.parked and not has_turn)
+        return host in self.full or (host in self.parked and not has_turn)
 
     def charge(self, host: int, size: int, messages: int = 1) -> None:
         self._room[host] -= size + messages * _BOOKKEEPING_BYTES
+        if self._room[host] <= 0:
+            self.full.add(host)
 
     def note_read(self, host: int, size: int, messages: int = 1) -> None:
         """So many messages from that host, of that size in all, were read or discarded here."""
         size += messages * _BOOKKEEPING_BYTES
         if host == self._own_host:
-            self._room[host] += size
+            self.refund(host, size)
         else:
             self._owed[host] += size
 
     def refund(self, host: int, size: int) -> None:
         """That host has read or discarded this much of what was sent from here."""
         self._room[host] += size
+        if self.full and self._room[host] > 0:
+            self.full.discard(host)
 
     def take_refunds(self) -> dict[int, int]:
         """By host. Small ones wait, or each message would cost a second packet to refund it."""
@@ -58,7 +64,7 @@ class FlowControl:
     def unpark(self) -> Process | None:
         """A sender for whom there is room by now."""
         for host, processes in self.parked.items():
-            if self._room[host] > 0:
+            if host not in self.full:
                 if len(processes) == 1:
                     del self.parked[host]
                 self._is_turn_given = True
@@ -67,6 +73,6 @@ class FlowControl:
 
     def widen(self) -> None:
         for host in self.parked:
-            while self._room[host] <= 0:
-                self._room[host] += self._sizes[host]
+            while host in self.full:
+                self.refund(host, self._sizes[host])
                 self._sizes[host] *= 2

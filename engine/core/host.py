@@ -23,6 +23,7 @@ from engine.core.due import Due
 from engine.core.exits import Exits
 from engine.core.flow_control import FlowControl
 from engine.core.leading import Leading
+from engine.core.one_shots import OneShots
 from engine.core.outbox import Outbox
 from engine.core.packets import HostResult, Observed, Outlook, Packet, PlayEnd, Status
 from engine.core.party_warnings import PartyWarnings
@@ -72,11 +73,12 @@ class Host:
         self._sending = sending = Sending(
             world, assignment, striking, flow_control, wire, receiving, outbox, leading
         )
+        self._one_shots = shots = OneShots(world, assignment, striking, flow_control, sending)
         self._exits = exits = Exits(
             world, assignment, queue, striking, wire, receiving, outbox, leading
         )
         self._runner = Runner(
-            world, assignment, launcher, meter, striking, sending, receiving, outbox, exits
+            world, assignment, launcher, meter, striking, sending, shots, receiving, outbox, exits
         )
 
     def run(self, budget_s: float) -> list[tuple[int, Packet]]:
@@ -89,11 +91,13 @@ class Host:
                     if self._runner.run(process, stop_ns):
                         self._queue.paused = process
                 else:
+                    self._one_shots.send_all()
                     self.is_busy = self._leading.advance()
                 if self._wire.uplinks.timings:
                     self._sending.pass_timings_on()
                 if process and self._runner.is_turn_over(stop_ns):
                     break
+        self._one_shots.send_all()
         return self._outbox.flush(self._flow_control.take_refunds())
 
     def accept(self, packet: Packet) -> None:

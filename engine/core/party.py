@@ -31,6 +31,7 @@ from engine.util.errors import Timeout
 _MOST_SELECTORS = 8
 _MOST_COPIED_BYTES = 256
 """Columns hold a copy of a payload for each receiver. Plain messages share a larger one."""
+_MOST_KEPT_BYTES = 1024
 T = TypeVar("T")
 Who = str | Iterable[str]
 """A party, a role, or a list of them."""
@@ -118,8 +119,13 @@ class Party(Clocked):
         for receiver in receivers:
             if is_rewritten:
                 data = self._rewritten(receiver, topic, payload)
-            if data is not None:
-                await Send((receiver, self._id, topic), state.now_ns, data, state.open_phases)
+            if data is None:
+                continue
+            send = Send((receiver, self._id, topic), state.now_ns, data, state.open_phases)
+            if state.may_keep and len(data) <= _MOST_KEPT_BYTES and not state.open_phases:
+                state.kept, state.may_keep = send, False
+            else:
+                await send
 
     async def scatter(
         self, role: str, topic: str, rows: Collection[object], members: Iterable[int] | None = None

@@ -72,7 +72,7 @@ async def gather(
 ) -> None:
     """Waits for one message from each sender in turn, and moves the party's clock."""
     receiver = state.ids.start
-    for stretch, leader in by_cohort(cast, senders):
+    for stretch, leader in by_cohort(cast, senders, with_crowds=True):
         while leader is not None and stretch:
             bundle = Bundle(receiver, leader, topic, is_upward=True)
             if not (offer := await _ask(bundle, stretch, deadline_ns, senders, is_poll=False)):

@@ -8,6 +8,9 @@ waits until the scheduler has moved the *horizon* there, the moment before which
 
 from collections.abc import Iterable
 
+import numpy as np
+from numpy.typing import NDArray
+
 from engine.core.agenda import Agenda
 from engine.core.assignment import Assignment
 from engine.core.blocks import Blocks
@@ -57,6 +60,7 @@ class Receiving:
         )
         self._digest = digest
         self._group = assignment.group
+        self._cast = world.cast
         self._leader = world.cast.leader
         self._watched = assignment.watched
         self._has_downlink = world.network.has_downlink_queue
@@ -118,7 +122,7 @@ class Receiving:
         """None if it has to wait."""
         channel, deadline_ns = request.channel, request.deadline_ns
         if process.blocks and type(request) is not ReceiveRows:
-            self.blocks.unpack(process, channel[2], self._leader(channel[1]))
+            self.blocks.unpack(process, channel[2], self._source(channel[1]))
         letter = process.mailbox.heads.get(channel)
         if letter is not None and (deadline_ns is None or letter[0] < deadline_ns):
             return letter[0], (channel, letter)
@@ -141,12 +145,16 @@ class Receiving:
             and self.blocks.can_offer(process, request)
         )
 
-    def is_all_known(self, process: Process, request: ReceiveRows) -> bool:
-        """Whether nothing more can arrive before its deadline, on any of its channels."""
-        return request.deadline_ns is not None and (
-            max(request.deadline_ns, process.state.now_ns) <= self.horizon_ns
-            or bool(self._has_ended[self._leader(request.bundle.source)])
-        )
+    def all_has_come(self, process: Process, request: ReceiveRows) -> NDArray[np.bool_]:
+        """For each of its channels, whether nothing more can arrive before the deadline."""
+        bundle, count = request.bundle, len(request.devices)
+        if request.deadline_ns is None:
+            return np.zeros(count, bool)
+        if max(request.deadline_ns, process.state.now_ns) <= self.horizon_ns:
+            return np.ones(count, bool)
+        if bundle.is_upward and not self._cast.group(bundle.source).cohort_size:
+            return np.frombuffer(self._has_ended, bool)[request.devices]
+        return np.full(count, bool(self._has_ended[self._leader(bundle.source)]))
 
     def answer_select(self, process: Process, request: Select) -> Answer | None:
         for topic in request.selector.topics if process.blocks else ():
@@ -227,7 +235,7 @@ class Receiving:
             self._discard(channel, letter)
             return
         if process.blocks or process.offer:
-            self.blocks.unpack(process, channel[2], self._leader(channel[1]))
+            self.blocks.unpack(process, channel[2], self._source(channel[1]))
         process.mailbox.put(channel, letter)
         if process.is_waiting:
             request = process.request
@@ -256,11 +264,15 @@ class Receiving:
                 if not others:
                     del self._awaiting[sender]
 
+    def _source(self, sender: int) -> int:
+        """That of the bundles in which it can send to this host."""
+        return sender if self._group.cohort_size else self._cast.column_ids(sender).start
+
     def _may_await(self, process: Process, bundle: Bundle) -> bool:
         request = process.request
         if isinstance(request, Receive):
             _, sender, topic = request.channel
-            return topic == bundle.topic and self._leader(sender) == bundle.source
+            return topic == bundle.topic and self._source(sender) == bundle.source
         return isinstance(request, Select) and bundle.topic in request.selector.topics
 
     def _is_behind_downlink(self, bundle: Bundle) -> bool:

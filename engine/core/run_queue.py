@@ -74,7 +74,10 @@ class RunQueue:
 
     def remove(self, process: Process) -> None:
         del self.processes[process.leader]
-        self.is_closed[process.leader : process.ids.stop] = b"\1" * len(process.ids)
+        if self._group.cohort_size:
+            self.is_closed[process.leader : process.ids.stop] = b"\1" * len(process.ids)
+        else:
+            self.is_closed[process.leader] = True
 
     def make_way(self, awaited: Iterable[int]) -> bool:
         """Free those of these parties whom flow control keeps from running. False if none is."""

@@ -3,6 +3,7 @@
 from engine.core.assignment import Assignment, Launcher
 from engine.core.cpu import CpuMeter
 from engine.core.exits import Exits
+from engine.core.one_shots import OneShots
 from engine.core.outbox import Outbox
 from engine.core.process import Process
 from engine.core.receiving import Receiving
@@ -34,6 +35,7 @@ class Runner:
         meter: CpuMeter,
         striking: Striking,
         sending: Sending,
+        one_shots: OneShots,
         receiving: Receiving,
         outbox: Outbox,
         exits: Exits,
@@ -46,6 +48,7 @@ class Runner:
         self._meter = meter
         self._striking = striking
         self._sending = sending
+        self._one_shots = one_shots
         self._receiving = receiving
         self._outbox = outbox
         self._exits = exits
@@ -96,6 +99,7 @@ class Runner:
     def _resume(self, process: Process, reply: object) -> bool:
         """Give the program control, up to its next request. False if the process has ended."""
         state = process.state
+        state.may_keep = not process.sends and self._one_shots.are_allowed()
         try:
             if process.coroutine is None:
                 process.coroutine = self._launcher.begin(process)
@@ -110,6 +114,8 @@ class Runner:
         except StopIteration as returned:
             needs_winding_up = state.charges is not None or self._runs_cohorts
             if process.has_returned or not needs_winding_up:
+                if state.kept:
+                    self._one_shots.add(process, state.kept, has_ended=True)
                 self._exits.finish(process, returned.value)
                 return False
             process.coroutine, process.request = state.wind_up(returned.value), None
@@ -119,6 +125,9 @@ class Runner:
         except BaseException as error:
             # The error counts only if the party lives to this moment, which serving a pause tells.
             process.request, process.error = Pause(state.now_ns), error
+        if state.kept:
+            self._one_shots.add(process, state.kept, has_ended=False)
+            state.kept = None
         return True
 
     def _serve_action(self, process: Process, request: Send | SendRows | Pause) -> object:
@@ -157,7 +166,7 @@ class Runner:
         receiving, process.is_due = self._receiving, False
         if not receiving.can_offer(process, request):
             return None
-        answer = receiving.blocks.answer(process, request, receiving.is_all_known(process, request))
+        answer = receiving.blocks.answer(process, request, receiving.all_has_come(process, request))
         if answer is None:
             return _BLOCKED if receiving.answer_receive(process, request) is None else None
         last_ns = self._world.until_ns

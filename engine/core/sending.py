@@ -55,39 +55,61 @@ class Sending:
         if self._flow_control.must_wait(host):
             self._flow_control.park(host, process)
             return False
-        for message in self._carry(process, request, host):
-            self._post(message, host)
+        process.sends += 1
+        self.send_now(request, process.links or self.links_of(process))
+        if striking.crashes:
+            self._note_crashes(process, [request])
         return True
 
     def send_rows(self, process: Process, rows: SendRows) -> bool:
         """As `send`. They need room only once, and then all go."""
-        bundle, striking = rows.bundle, self._striking
-        host = self._host_of[bundle.target]
+        host = self._host_of[rows.bundle.target]
         if self._flow_control.must_wait(host):
             self._flow_control.park(host, process)
             return False
+        tried = self.send_rows_now(rows, self.links_of(process))
+        process.sends += len(rows) if tried is None else len(tried)
+        self._note_crashes(process, tried or [])
+        return True
+
+    def send_now(self, send: Send, links: Links) -> None:
+        host = self._host_of[send.channel[0]]
+        for message in self._carry(send, host, links):
+            self._post(message, host)
+
+    def send_rows_now(self, rows: SendRows, links: Links) -> list[Send] | None:
+        """If they had to go one by one, returns those whose senders had not crashed before."""
+        bundle, striking = rows.bundle, self._striking
+        host = self._host_of[bundle.target]
         senders = rows.devices.tolist() if bundle.is_upward else [bundle.party]
         # A block has a cohort at one end only.
         is_for_blocks = len(rows) >= FEWEST_ROWS and not self._cast.group(bundle.party).cohort_size
         messages: list[Message] = []
+        tried = None
         if is_for_blocks and self._wire.can_carry(rows) and not striking.may_crash(senders):
-            process.sends += len(rows)
             for sender in senders if striking.unmatched else ():
                 striking.note_topic(sender, bundle.topic)
-            self._note_row(process, int(rows.times_ns.max()))
-            block, messages = self._wire.carry_rows(rows, host, self._links(process))
+            self._note_row(senders[0], int(rows.times_ns.max()))
+            block, messages = self._wire.carry_rows(rows, host, links)
             if block:
                 self._post_block(block, host)
         else:
+            tried = []
             for send in rows.sends():
                 if not striking.is_down(send.channel[1]):
-                    messages += self._carry(process, send, host)
+                    tried.append(send)
+                    messages += self._carry(send, host, links)
         if is_for_blocks and messages and all(map(_fits_a_block, messages)):
             self._post_block(Block.of(bundle, messages), host)
         else:
             for message in messages:
                 self._post(message, host)
-        return True
+        return tried
+
+    def links_of(self, process: Process) -> Links:
+        if process.links is None:
+            process.links = Links(self._cast, process.ids, self._runs_cohorts)
+        return process.links
 
     def pass_timings_on(self) -> None:
         """Those that the uplinks have settled. This comes before anyone else moves."""
@@ -101,28 +123,25 @@ class Sending:
                 self._leading.note_message(timing[0])
         timings.clear()
 
-    def _carry(self, process: Process, send: Send, host: int) -> Sequence[Message]:
+    def _carry(self, send: Send, host: int, links: Links) -> Sequence[Message]:
         (_, sender, topic), striking = send.channel, self._striking
-        process.sends += 1
         if striking.unmatched:
             striking.note_topic(sender, topic)
-        messages: Sequence[Message] = ()
-        if not striking.crashes or striking.lets_through(send):
-            if self._runs_cohorts:
-                self._note_row(process, send.now_ns)
-            links = process.links or self._links(process)
-            messages = self._wire.carry(send, host, links, links.number(sender))
-        if striking.crashes and striking.is_down(sender) and isinstance(process.state, CohortState):
-            process.state.note_crash(send)
-        return messages
+        if striking.crashes and not striking.lets_through(send):
+            return ()
+        if self._runs_cohorts:
+            self._note_row(sender, send.now_ns)
+        return self._wire.carry(send, host, links, links.number(sender))
 
-    def _links(self, process: Process) -> Links:
-        if process.links is None:
-            process.links = Links(self._cast, process.ids, self._runs_cohorts)
-        return process.links
+    def _note_crashes(self, process: Process, tried: list[Send]) -> None:
+        """A device that is down crashed at the last row that it tried to send."""
+        if self._striking.crashes and isinstance(process.state, CohortState):
+            for sender, send in {send.channel[1]: send for send in tried}.items():
+                if self._striking.is_down(sender):
+                    process.state.note_crash(send)
 
-    def _note_row(self, process: Process, time_ns: int) -> None:
-        if self._runs_cohorts and process.leader not in self._services:
+    def _note_row(self, sender: int, time_ns: int) -> None:
+        if self._runs_cohorts and sender not in self._services:
             self.last_row_ns = max(self.last_row_ns, time_ns)
 
     def _post(self, message: Message, host: int) -> None:
@@ -136,7 +155,7 @@ class Sending:
                 self._leading.note_message(first_byte_ns)
 
     def _post_block(self, block: Block, host: int) -> None:
-        """A cohort and a party are never on one host."""
+        """Its two ends are never on one host."""
         self._flow_control.charge(host, len(block.data), len(block))
         self._outbox.add(host, block, len(block.data))
         self._leading.note_message(int(block.first_byte_ns.min()))

@@ -34,8 +34,8 @@ class State:
     """What a party's state and a cohort's have in common."""
 
     __slots__ = (
-        "_book", "_meter", "_tallies", "charges", "cpu_ns", "ids", "is_limited", "now_ns",
-        "open_phases", "rewrite",
+        "_book", "_meter", "_tallies", "charges", "cpu_ns", "ids", "is_limited", "kept",
+        "may_keep", "now_ns", "open_phases", "rewrite",
     )  # fmt: skip
 
     def __init__(self, ids: range, meter: CpuMeter, book: PhaseBook) -> None:
@@ -50,6 +50,9 @@ class State:
         self.open_phases: tuple[Tally, ...] = ()
         self.rewrite: Rewrite | None = None
         """What `me.on_send` was given."""
+        self.may_keep = False
+        self.kept: Send | None = None
+        """Its first message, which the host has yet to see. `one_shots` says why."""
         self._meter = meter
         self._book = book
         self._tallies: Tallies | None = None

@@ -46,7 +46,7 @@ class ShuffledBackend(LocalBackend):
 
 
 def use_columns_from(rows, monkeypatch):
-    for module in ("columns", "sending", "party"):
+    for module in ("columns", "sending", "party", "one_shots"):
         monkeypatch.setattr(f"engine.core.{module}.FEWEST_ROWS", rows)
 
 

@@ -19,6 +19,7 @@ from engine.backends.settings import Settings
 from engine.core.blocks import Blocks
 from engine.core.clock import signed_ns, times_ns
 from engine.core.codec import encode_message, encode_rows
+from engine.core.one_shots import OneShots
 from engine.core.randomness import DeviceStreams
 from engine.core.wire import Wire
 from tests.engine.casting import cast
@@ -209,6 +210,35 @@ def test_random_stories_end_alike_in_columns_and_one_by_one(seeds, monkeypatch, 
     assert min(calls["carry_rows"], calls["offer"]) > 2 * len(seeds)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_crowd_that_speaks_once_ends_alike_in_columns_and_one_by_one(seed, run, monkeypatch):
+    rng = random.Random(seed)
+    talkers = rng.choice([[], [], [5], range(0, 100, 9)])
+
+    async def member(me):
+        await me.sleep(me.rng.random())
+        if me.index % 13:
+            await me.send("a", "x", me.index)
+        if me.index in talkers:
+            await me.send(["a", "d-1"], "x", bytes(2000))
+
+    async def server(me):
+        early = await me.gather("d", "x", timeout_s=0.8)
+        late = await me.gather_rows("d", "x", timeout_s=0.3, members=range(10, 90))
+        return early, late.members, late.arrived_s, me.now_s
+
+    story = cast(lambda script: script.crowd("d", member, 100), a=server)
+    options = {"faults": rng.sample(FAULTS[:6:2] + FAULTS[6:12], seed % 3), "network": "mobile"}
+    with monkeypatch.context() as patch:
+        patch.setattr(OneShots, "are_allowed", lambda _: False)
+        use_columns_from(10**6, patch)
+        plain = run(story, **options)
+    quick = run(story, workers=1 + seed % 3, **options)
+    assert plain["status"] == "ok"
+    for key in ("result", "digest", "flows", "unread", "warnings", "virtual_time_s"):
+        assert quick[key] == plain[key]
+
+
 def test_a_view_replays_a_party_that_scatters_and_reads_rows(run):
     async def answer(me):
         await me.sleep(1)
@@ -231,7 +261,10 @@ def test_a_view_replays_a_party_that_scatters_and_reads_rows(run):
         script.cohorts("device", answer, 20, cohort_size=10)
         script.party("server", ask)
         script.watch("server")
-        return {"played": script.play()["server"], "replayed": script.audit("auditor", auditor, ["server"])}
+        return {
+            "played": script.play()["server"],
+            "replayed": script.audit("auditor", auditor, ["server"]),
+        }
 
     result = run(story)["result"]
     assert result["played"] == [[*range(3), *range(4, 20)], 2 * (sum(range(40)) - 6 - 7)]
