@@ -48,7 +48,8 @@ class IdTable:
         self._look_up(self._words(), np.arange(len(self), dtype=np.int32))
 
     def _look_up(self, wanted: _Words, rows: _Rows) -> _Rows:
-        _probe(self._words(), self._slots, _SALT, wanted, rows)
+        if len(wanted):  # A helper whose shards do the work then needs no compiler.
+            _probe(self._words(), self._slots, _SALT, wanted, rows)
         return rows
 
     def _words(self) -> _Words:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from parties.aggregation.envelope import ID_SIZE
 from parties.aggregation.ids import IdTable
 from parties.crypto.field import ROWS_WORTH_LANES
 from parties.crypto.prio3 import Prio3SumVec
@@ -10,7 +11,7 @@ from parties.crypto.prio3 import Prio3SumVec
 def load_kernels() -> None:
     for reports in 1, ROWS_WORTH_LANES:  # Few and many take different kernels.
         _run_prio3(reports)
-    IdTable()
+    IdTable(bytearray(ID_SIZE))
 
 
 def load_hpke_kernels() -> None:

@@ -49,6 +49,7 @@ def test_a_party_that_runs_no_kernel_imports_no_numba():
 import sys, parties.aggregation, parties.pam.publisher
 from parties.crypto.prio3 import Prio3SumVec
 Prio3SumVec(2, 3, 5).field.encode_vec([1])
+parties.aggregation.ids.IdTable()
 print({"numba", "llvmlite"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
