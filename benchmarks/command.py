@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import os
 import resource
+import select
 import subprocess
 import sys
 import tempfile
@@ -16,6 +18,8 @@ import psutil
 from benchmarks.unit import unit_samples
 
 PARTYSIM = str(Path(sys.executable).with_name("partysim"))
+_WEIGHING_SHARE = 0.04
+"""Of one core, which reading the processes' memory may take."""
 
 
 class Measured(NamedTuple):
@@ -26,6 +30,8 @@ class Measured(NamedTuple):
     unit_s: float
     process_s: float
     """The CPU of the command itself. On Ray, that leaves out the actors."""
+    driver_s: float
+    """The same, without any process that it started. Known only with `weigh`."""
 
     @property
     def process_units(self) -> float:
@@ -51,15 +57,22 @@ def measure(
         command = [PARTYSIM, "run", str(scenario), *flags, *words]
         started_s, before_s, peak = time.perf_counter(), _children_s(), 0
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        while weigh and process.poll() is None:
+        driver_s = 0.0
+        # The ended process is not reaped here, so its CPU time can still be read.
+        while weigh and not os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            before_ns = time.thread_time_ns()
             peak = max(peak, _memory_bytes(process.pid))
-            time.sleep(0.2 if time.perf_counter() - started_s < 20 else 1)
+            reading_s = (time.thread_time_ns() - before_ns) / 1e9
+            _wait_for_end(process.pid, max(0.2, reading_s / _WEIGHING_SHARE))
+        if weigh:
+            driver_s = sum(psutil.Process(process.pid).cpu_times()[:2])
         process.wait()
         wall_s = time.perf_counter() - started_s
         record = json.loads(Path(out, "run.json").read_text())
     if record["status"] != status:
         raise AssertionError(f"{command}: {record['status']}. {record['reason']}")
-    return Measured(record, wall_s, peak / 1e9, samples.mean_s(), _children_s() - before_s)
+    process_s = _children_s() - before_s
+    return Measured(record, wall_s, peak / 1e9, samples.mean_s(), process_s, driver_s)
 
 
 def sweep(arguments: str) -> pd.DataFrame:
@@ -71,6 +84,11 @@ def sweep(arguments: str) -> pd.DataFrame:
     if set(runs["status"]) != {"ok"}:
         raise AssertionError(f"{command}: {set(runs['reason'])}")
     return runs.copy()  # In one block of memory, or pandas warns when a column is added.
+
+
+def _wait_for_end(pid: int, timeout_s: float) -> None:
+    with os.fdopen(os.pidfd_open(pid)) as ending:
+        select.select([ending], [], [], timeout_s)
 
 
 def _children_s() -> float:

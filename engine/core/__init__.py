@@ -4,6 +4,7 @@ A party's program is a coroutine, and its `me` (`party`, `cohort`) is its only w
 Each call on `me` becomes a request (`requests`), which the coroutine yields to its `host`. A host
 runs one party, or a share of a crowd. It passes what they send through the `wire`, which decides
 when the message arrives and what `faults` do to it, and puts what they receive in a `mailbox`.
+Many messages between a party and a cohort take the same way together, in `columns`.
 
 There is no global clock and no global queue of events. Each party has a clock of its own, which
 moves when it sleeps or takes a message that arrives later. Hosts therefore run side by side, in

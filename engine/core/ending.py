@@ -58,6 +58,7 @@ class Cost(TypedDict):
     touched: NotRequired[int]
     actors: list[str]
     nodes: NotRequired[list[str]]
+    actors_cpu_s: NotRequired[list[float]]
 
 
 class Talk(TypedDict):
@@ -133,6 +134,7 @@ def conclude(
             "touched": sum(party in group.ids for party in touched),
             "actors": list(actors[group.hosts.start : group.hosts.stop]),
             "nodes": list(nodes[group.hosts.start : group.hosts.stop]),
+            "actors_cpu_s": [result.process_cpu_s for result in own if actors],
         }
         phases, folded_phases = merge_phases(group.label, (each.phases for each in own), last_ns)
         ending.phases += phases

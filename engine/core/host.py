@@ -188,6 +188,7 @@ class Host:
             stopped=ledger.stopped,
             latest_ns=self._latest_ns(),
             cpu_s=ledger.cpu_ns / NS_PER_S,
+            process_cpu_s=time.process_time(),
             uncounted_s=self._meter.uncounted_ns / NS_PER_S,
             messages_sent=traffic.messages_sent,
             bytes_sent=traffic.bytes_sent,

@@ -115,6 +115,8 @@ class HostResult:
     """By `--until`."""
     latest_ns: int
     cpu_s: float
+    process_cpu_s: float
+    """Of the whole process of the operating system that the host is in."""
     uncounted_s: float
     messages_sent: int
     bytes_sent: int

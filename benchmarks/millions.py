@@ -1,0 +1,96 @@
+"""PAM up to ten million devices, and how its work spreads over three Ray nodes."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+
+from benchmarks.command import Measured, measure
+from benchmarks.table import Table, judged
+
+FEW, MILLION, TEN_MILLION = 10**5, 10**6, 10**7
+MOST_GB = {MILLION: 1.8, TEN_MILLION: 8}
+MOST_UNITS, MOST_SERIAL_SHARE = 5.5, 0.02
+
+
+def tables() -> Iterator[Table]:
+    runs = {size: _pam(size) for size in (FEW, MILLION, TEN_MILLION)}
+    million_units = _both_cores(MILLION, runs[MILLION])
+    yield [_whole_run(size, run, million_units) for size, run in runs.items()]
+    yield [_serial_part(size, run) for size, run in runs.items()]
+    size, run = TEN_MILLION, runs[TEN_MILLION]
+    yield [
+        {
+            "Party": f"`{role}`",
+            "Actors": str(len(cost["actors"])),
+            "Its program's CPU": f"{1e6 * cost['cpu_s'] / size:.2f} µs",
+            "Its actors' CPU": f"{1e6 * sum(cost['actors_cpu_s']) / size:.2f} µs",
+            "Bytes sent": f"{cost['bytes_sent'] / size:,.0f}",
+        }
+        for role, cost in run.record["parties"].items()
+    ]
+
+
+def node_tables() -> Iterator[Table]:
+    nodes = import_module("tests.engine.backends.three_nodes")
+    with tempfile.TemporaryDirectory() as hidden:
+        if not nodes.can_hide(hidden):
+            print("Skipped: each node needs a mount namespace, and so root.")
+            return
+        with nodes.three_nodes(Path(hidden)) as (address, _):
+            run = _pam(3 * FEW, address=address, shards=3)
+    cpu_s, actors = dict[str, float](), Counter[str]()
+    for cost in run.record["parties"].values():
+        for node, own_s in zip(cost["nodes"], cost["actors_cpu_s"], strict=True):
+            cpu_s[node] = cpu_s.get(node, 0) + own_s
+            actors[node] += 1
+    yield [
+        {
+            "Node": str(number),
+            "Actors": str(actors[node]),
+            "Their CPU": f"{own_s:.1f} s",
+            "Share": f"{own_s / sum(cpu_s.values()):.0%}",
+        }
+        for number, (node, own_s) in enumerate(cpu_s.items(), 1)
+    ]
+
+
+def _pam(size: int, **options: object) -> Measured:
+    return measure("pam", weigh=True, status="ok", devices=size, features=32, **options)
+
+
+def _both_cores(size: int, run: Measured) -> float:
+    return 2 * run.wall_s / run.unit_s / size
+
+
+def _whole_run(size: int, run: Measured, million_units: float) -> dict[str, str]:
+    units, most_gb = _both_cores(size, run), MOST_GB.get(size)
+    most_units = MOST_UNITS if size == MILLION else 1.1 * million_units
+    goal = f"≤ {MOST_UNITS} units" if size == MILLION else "≤ 1.1 × the row above"
+    return {
+        "Devices": f"{size:,}",
+        "Time": f"{run.wall_s:,.0f} s",
+        "One unit": f"{1e6 * run.unit_s:.0f} µs",
+        "Both cores' time, units a device": judged(
+            f"{units:.1f}", most_gb is None or units <= most_units
+        ),
+        "Of that, the parties": f"{run.units / size:.1f}",
+        "Memory": judged(f"{run.peak_gb:.2f} GB", most_gb is None or run.peak_gb <= most_gb),
+        "Target": "" if most_gb is None else f"{goal}, and ≤ {most_gb} GB",
+    }
+
+
+def _serial_part(size: int, run: Measured) -> dict[str, str]:
+    costs = run.record["parties"].values()
+    alone_s = sum(sum(cost["actors_cpu_s"]) for cost in costs if cost["count"] == 1)
+    all_s = run.driver_s + sum(sum(cost["actors_cpu_s"]) for cost in costs)
+    share, has_target = (run.driver_s + alone_s) / all_s, size == MILLION
+    return {
+        "Devices": f"{size:,}",
+        "The driver": f"{run.driver_s:.1f} s",
+        "Unsharded parties' actors": f"{alone_s:.1f} s",
+        "The driver and all actors": f"{all_s:,.0f} s",
+        "Share": judged(f"{share:.1%}", not has_target or share <= MOST_SERIAL_SHARE),
+        "Target": f"≤ {MOST_SERIAL_SHARE:.0%}" if has_target else "",
+    }
