@@ -125,16 +125,19 @@ def generate_traffic(
         own, slots = np.divmod(np.arange(min(count * each, most_rows)), each)
         return Impressions(*population.rows((first + own) * impressions + slots), own)
 
-    most_cells = _MOST_SAMPLE_CELLS // features
-    wanted = min(max(_SAMPLE_ROWS, _SAMPLE_ROWS_A_FEATURE * features), most_cells)
     return Dataset(
         Encoder([Scaled(f"feature_{number}", "number", 0, 1) for number in range(1, features)]),
         train,
         train.device_count * due_each,
-        sample(0, train.device_count, due_each, wanted),
+        sample(0, train.device_count, due_each, sample_size(features)),
         held * impressions,
         sample(train.device_count, held, impressions, _SCORED_ROWS),
     )
+
+
+def sample_size(features: int) -> int:
+    """Rows enough that a model of their true labels is all but as good as one of any more."""
+    return min(max(_SAMPLE_ROWS, _SAMPLE_ROWS_A_FEATURE * features), _MOST_SAMPLE_CELLS // features)
 
 
 def _warn_of_other_labels(table: Table, label: str, y: Mask) -> None:

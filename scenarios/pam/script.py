@@ -20,20 +20,21 @@ from parties.pam.casting import (
 from parties.pam.task import IMPRESSION_GAP_S, Task
 from parties.pam.variants import VARIANTS
 from scenarios.common.helper_noise import NO_GUARANTEE, warn_of_false_epsilon
+from scenarios.common.holdout import held_count
 from scenarios.common.learners import task_fields
 from scenarios.common.options import PrivacyOptions, refuse_given, require_range
 from scenarios.common.saved_model import Privacy
 from scenarios.common.tables import TableOptions
 from scenarios.pam import audit as audits
 from scenarios.pam.checks import check_reports, sent_reports
-from scenarios.pam.data import Dataset, generate_traffic, read_traffic
+from scenarios.pam.data import Dataset, generate_traffic, read_traffic, sample_size
 from scenarios.pam.options import ReportOptions, TrafficOptions, TrainingOptions, default_shards
 from scenarios.pam.pictures import add_noise
 from scenarios.pam.predicting import MODEL, Model, predict
 from scenarios.pam.scoring import score
 from scenarios.pam.verdict import conclude
 
-MAX_TRAFFIC_CELLS = 10**9
+MAX_TRAFFIC_CELLS = 10**10
 
 
 @scenario(
@@ -105,8 +106,9 @@ def pam(
         dataset = read_traffic(
             script, tables, data, label, positive, training, reports, privacy.epsilon
         )
-        rows, features = dataset.due_count + dataset.test_count, len(dataset.feature_names)
-        _require_memory(script, dataset.train.device_count, rows, features, "Use fewer rows.")
+        due_count, features = dataset.due_count, len(dataset.feature_names)
+        table_bytes = (due_count + dataset.test_count) * (80 + 3 * features)
+        _require_memory(script, due_count, due_count, features, table_bytes, "Use fewer rows.")
     train, due = dataset.train, dataset.due
 
     task, keys = make_task(
@@ -173,13 +175,19 @@ def _generate(
         least_bytes = reports_each * features * reports.bits * FIELD128.encoded_size
         cohort_size(reports.cohort, devices // 2, least_bytes, "--cohort")
     advice = "Lower --devices, --impressions or --features."
-    _require_memory(script, devices, devices * impressions, features, advice)
+    trained = devices - held_count(devices, reports.test_fraction, "device")
+    due = trained * min(impressions, reports_each)
+    sample_bytes = 8 * features * min(due, sample_size(features))
+    _require_memory(script, trained * impressions, due, features, sample_bytes, advice)
     return generate_traffic(script, devices, impressions, features, reports)
 
 
-def _require_memory(script: Script, devices: int, rows: int, features: int, advice: str) -> None:
-    traffic_bytes = rows * (80 + 3 * features)
-    script.require_memory(traffic_bytes + 400 * devices, advice, driver_bytes=traffic_bytes)
+def _require_memory(
+    script: Script, shown: int, due: int, features: int, data_bytes: int, advice: str
+) -> None:
+    """For so many impressions and reports. The driver holds the data, and the reports' IDs."""
+    play_bytes = shown * (50 + features) + due * (200 + 2 * features)
+    script.require_memory(play_bytes + data_bytes, advice, driver_bytes=120 * due + data_bytes)
 
 
 def _guarantee(task: Task, is_per_device: bool) -> str:

@@ -58,6 +58,20 @@ def test_ten_million_browsers_on_ray_do_not_fit_in_25_gb(run, monkeypatch):
         run("attribution", devices=10**7, backend="ray")
 
 
+@pytest.mark.parametrize(
+    ("devices", "gb", "address"), [(10**7, 8, None), (10**8, 32, "127.0.0.1:1")]
+)
+def test_pam_at_scale_is_let_through(run, monkeypatch, devices, gb, address):
+    def stop(*_):
+        raise BadInput("It fits.")
+
+    monkeypatch.setattr(memory, "measure", lambda: memory.Memory(gb * 10**9, gb * 10**9))
+    monkeypatch.setattr("engine.commands.running.joined", lambda _: nullcontext())
+    monkeypatch.setattr("scenarios.pam.script.generate_traffic", stop)
+    with pytest.raises(BadInput, match="It fits"):
+        run("pam", devices=devices, features=32, backend="ray", address=address)
+
+
 def test_on_a_cluster_only_the_drivers_part_counts(run, monkeypatch):
     monkeypatch.setattr("engine.commands.running.joined", lambda _: nullcontext())
     cluster = {"backend": "ray", "address": "127.0.0.1:1", "gb": 100.0}
