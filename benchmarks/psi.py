@@ -41,7 +41,14 @@ def tables() -> Iterator[Table]:
     ]
     passive = {ids: _median_run(ids, "passive") for ids in _SIZES}
     active = {ids: _median_run(ids, "active") for ids in _SIZES}
-    yield [_whole_process(ids, run) for ids, run in active.items()]
+    yield [
+        _whole_process(security, ids, runs[ids], most_units if ids == _MANY else None)
+        for security, runs, most_units in (
+            ("passive", passive, 150_000),
+            ("active", active, 170_000),
+        )
+        for ids in _SIZES
+    ]
     yield [_against(ids, passive[ids], active[ids]) for ids in _SIZES]
     yield [_memory(backend, ids) for backend in ("ray", "local") for ids in _SIZES]
     yield [_guesses(ids) for ids in (100, 1000, 10_000)]
@@ -99,13 +106,14 @@ def _against(ids: int, passive: Measured, active: Measured) -> dict[str, str]:
     }
 
 
-def _whole_process(ids: int, run: Measured) -> dict[str, str]:
-    units, has_target = run.process_units, ids == _MANY
+def _whole_process(security: str, ids: int, run: Measured, most: int | None) -> dict[str, str]:
+    units = run.process_units
     return {
+        "Security": f"`{security}`",
         "IDs of each": f"{ids:,}",
-        "The process, units": judged(f"{units:,.0f}", not has_target or units <= 170_000),
+        "The process, units": judged(f"{units:,.0f}", most is None or units <= most),
         "Of that, the parties": f"{run.units:,.0f}",
-        "Target": "≤ 170,000" if has_target else "",
+        "Target": "" if most is None else f"≤ {most:,}",
     }
 
 

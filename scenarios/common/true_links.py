@@ -23,7 +23,9 @@ class TrueLinks:
         """The IDs that each pass finds."""
         if self.pass_count == 1:  # Spares the largest runs a dictionary for each member.
             first, *rest = (ids for (ids,) in self.keys.values())
-            return [set(first).intersection(*rest) - {""}]
+            common = set(first).intersection(*rest)
+            common.discard("")
+            return [common]
         found = []
         linked_rows: list[list[int]] = [[] for _ in self.keys]
         for number in range(self.pass_count):
@@ -38,7 +40,7 @@ class TrueLinks:
 
     @cached_property
     def shared(self) -> set[str]:
-        return set().union(*self.by_pass)
+        return self.by_pass[0] if self.pass_count == 1 else set().union(*self.by_pass)
 
     def matches(self, found: Collection[str]) -> bool:
         return len(found) == len(self.shared) and not self.shared.difference(found)
@@ -65,8 +67,12 @@ def row_names(keys: Keys, shared: Collection[str]) -> list[str]:
     return [names.get(row, f" row {row}") for row in range(len(keys[0]))]
 
 
-def match_rates(shared: Collection[str], keys: Mapping[str, Keys]) -> dict[str, float]:
-    """By party, the share of its rows that are among those found."""
+def match_rates(
+    shared: Collection[str], keys: Mapping[str, Keys], all_hold_them: bool = False
+) -> dict[str, float]:
+    """By party, the share of its rows that are among those found. A cheat may name others."""
+    if all_hold_them:
+        return {name: len(shared) / len(own[0]) for name, own in keys.items()}
     found = set(shared)
 
     def count(own: Keys) -> int:

@@ -93,10 +93,11 @@ def psi(
     outcome = script.play()
 
     answers = [list(outcome[name]) for name in names if name not in outcome.adversaries]
+    is_true = bool(answers) and truth.matches(answers[0])
     if answers:
         shared = answers[0]
         agree = all(each == shared for each in answers)
-        script.check("every owner found the true intersection", truth.matches(shared) and agree)
+        script.check("every owner found the true intersection", is_true and agree)
         if outcome.adversaries:
             warn("The result and its check cover only the owners who are not adversaries.")
     else:
@@ -108,7 +109,7 @@ def psi(
     result: dict[str, Any] = {
         "shared_count": len(shared),
         "shared_by_key": shared_by_key(shared, truth.pass_count),
-        "match_rate": match_rates(shared, truth.keys),
+        "match_rate": match_rates(shared, truth.keys, all_hold_them=is_true),
         **count_blanks(by_owner),
     }
     is_complete = False

@@ -239,6 +239,52 @@ def test_a_crowd_that_speaks_once_ends_alike_in_columns_and_one_by_one(seed, run
         assert quick[key] == plain[key]
 
 
+def test_rows_that_a_party_leaves_unread_stay_ahead_of_later_ones(run):
+    async def twice(me):
+        await me.send(
+            "server", "x", ["first"] * 10 + ["second"] * 10, [*range(10)] * 2, [0] * 10 + [2] * 10
+        )
+
+    async def server(me):
+        await me.sleep(1)
+        async for _ in me.inbox("device", "x"):
+            break
+        return [*(await me.gather("device", "x")).values()]
+
+    story = cast(lambda script: script.cohorts("device", twice, 10), server=server)
+    assert run(story)["result"]["server"] == ["second", *["first"] * 9]
+
+
+def test_rows_of_several_calls_leave_each_device_in_order_of_time(run):
+    async def out_of_order(me):
+        await me.send("server", "x", ["a"] * 10, at_s=[1, 3] * 5)
+        await me.send("server", "x", ["b"] * 10, at_s=[2] * 10)
+
+    async def server(me):
+        await me.sleep(5)
+        rows = await me.inbox_rows("device", "x")
+        return "".join(rows.payloads), rows.arrived_s.round().tolist()
+
+    story = cast(lambda script: script.cohorts("device", out_of_order, 10), server=server)
+    assert run(story)["result"]["server"] == ["abba" * 5, [1, 2, 2, 3] * 5]
+
+
+def test_a_timeout_is_traced_to_a_lost_row(run):
+    async def upload(me):
+        await me.send("server", "x", range(10))
+
+    async def server(me):
+        await me.gather("device", "x", timeout_s=10)
+
+    async def client(me):
+        await me.recv("server", "y", timeout_s=1)
+
+    story = cast(lambda script: script.cohorts("device", upload, 10), server=server, client=client)
+    reason = run(story, faults=["drop:device-6:1"])["reason"]
+    assert 'server, waiting for device-6 on "x"' in reason
+    assert "was lost" in reason
+
+
 def test_a_view_replays_a_party_that_scatters_and_reads_rows(run):
     async def answer(me):
         await me.sleep(1)
