@@ -11,7 +11,7 @@ from scenarios.common.options import Bits, LearnerOptions
 
 Impressions = Annotated[int, Meta(ge=1, le=10**4)]
 
-_UNSHARDED_DEVICES, _DEVICES_A_PAIR = 100_000, 62_500
+_UNSHARDED_DEVICES, _DEVICES_A_PAIR = 100_000, 250_000
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,8 @@ class ReportOptions(LearnerOptions):
 def default_shards(devices: int) -> int:
     """From the devices alone, so that a run is the same on any machine.
 
-    Each of the publisher's shards talks to each of a helper's, so their number grows as a square
-    root. A power of two divides evenly among most numbers of workers.
+    Each of the publisher's shards fills a lot for each of a helper's, so memory grows with the
+    square of their number. A power of two divides evenly among most numbers of workers.
     """
     shards = 1 if devices <= _UNSHARDED_DEVICES else 2
     while shards > 1 and devices > _DEVICES_A_PAIR * shards**2:

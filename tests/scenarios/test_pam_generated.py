@@ -105,4 +105,4 @@ def test_randomized_response_on_a_sample_has_the_noise_of_all_rows():
 
 def test_shards_follow_from_the_devices():
     devices = 1, 10**5, 10**5 + 1, 10**6, 10**7, 10**8
-    assert [default_shards(each) for each in devices] == [1, 1, 2, 4, 16, 64]
+    assert [default_shards(each) for each in devices] == [1, 1, 2, 2, 8, 32]
