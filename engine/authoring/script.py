@@ -65,6 +65,11 @@ class Script:
         return self._state.out_dir
 
     @property
+    def has_adversaries(self) -> bool:
+        """Whether `--adversary` takes over any party."""
+        return bool(self._settings.adversary)
+
+    @property
     def is_stressed(self) -> bool:
         """Whether this is one of the runs of `stress` or `distinguish`, which read no audit."""
         return self._settings.is_stressed

@@ -87,14 +87,17 @@ class Batch:
         """Enter it once a lot is here, so that the wait for the batch to close stays outside."""
         return self.me.phase(self.task.phase_name(step, self.number))
 
-    async def lots(self) -> AsyncIterator[list[Any]]:
-        """From each of the collector's shards in turn, until each has closed with an empty lot."""
-        me, task = self.me, self.task
+    async def lots(self, ahead: int = 0) -> AsyncIterator[list[Any]]:
+        """From each of the collector's shards in turn, until each has closed with an empty lot.
+
+        They are this batch's, or those of the one that comes so many `ahead`.
+        """
+        me, task, number = self.me, self.task, self.number + ahead
         senders = [task.worker(task.collector, shard) for shard in range(task.shards)]
         for lot in count():
             for sender in list(senders):
-                timeout_s = max(task.closes_s(self.number) - me.now_s, 0) + MESSAGE_TIMEOUT_S
-                pieces = await me.recv(sender, f"batch {self.number} lot {lot}", timeout_s)
+                timeout_s = max(task.closes_s(number) - me.now_s, 0) + MESSAGE_TIMEOUT_S
+                pieces = await me.recv(sender, f"batch {number} lot {lot}", timeout_s)
                 if not isinstance(pieces, list):
                     name = sender if task.shards > 1 else f"the {sender}"
                     raise Abort(f"{name} sent something that is not a lot of reports")

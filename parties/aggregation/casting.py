@@ -17,7 +17,7 @@ from parties.aggregation.envelope import ID_SIZE
 from parties.aggregation.helper import HELPER_CHEATS, AddNoise, AddUp, helper, helper_shard
 from parties.aggregation.ids import ABSENT, IdTable
 from parties.aggregation.task import Task, lot_size
-from parties.aggregation.verification import verify_and_add
+from parties.aggregation.verification import SmallBatches, verify_and_add
 from parties.aggregation.warm_up import keep_freed_memory, load_hpke_kernels, load_kernels
 from parties.crypto import hpke
 from parties.crypto.field import Bytes, Integers
@@ -76,6 +76,15 @@ def cast_helpers(script: Script, task: Task, keys: Sequence[hpke.KeyPair]) -> No
     """`helper-0`, `helper-1`, …, with secure links. They and the collector are servers."""
     verify_key = script.random_bytes(task.vdaf.verify_key_size)
     add_ups = [partial(verify_and_add, keys=own, verify_key=verify_key) for own in keys]
+    cast_aggregators(script, task, add_ups, prover="device")
+
+
+def cast_helpers_of_small_batches(
+    script: Script, task: Task, keys: Sequence[hpke.KeyPair], together: int
+) -> None:
+    """As `cast_helpers`. These verify the reports of so many batches at a time."""
+    verify_key = script.random_bytes(task.vdaf.verify_key_size)
+    add_ups = [SmallBatches(own, verify_key, together) for own in keys]
     cast_aggregators(script, task, add_ups, prover="device")
 
 

@@ -1,5 +1,8 @@
 """Helpers check each report's Prio3 proof together, and add up those that hold."""
 
+from collections import deque
+from dataclasses import dataclass, field
+
 import numpy as np
 
 from parties.aggregation.batch import Batch
@@ -18,6 +21,44 @@ async def verify_and_add(batch: Batch, keys: hpke.KeyPair, verify_key: bytes) ->
             out_shares, passes = await verify(batch, verify_key, lot)
             total = vdaf.agg_update(total, out_shares[batch.admit(lot.ids, passes)])
     return total
+
+
+@dataclass
+class SmallBatches:
+    """As `verify_and_add`, but the reports of several batches in a row are verified as one lot.
+
+    A lot of one report costs as much as a lot of dozens, and a report's proof does not depend on
+    its batch. Each batch still admits, adds up and releases its own. The collector must hand over
+    that many batches before it waits for a sum, and they must not recur.
+    """
+
+    keys: hpke.KeyPair
+    verify_key: bytes
+    together: int
+    _verified: deque[tuple[Bytes, Bytes, dict[str, Mask]]] = field(default_factory=deque)
+    """For each batch to come: its IDs, its output shares, and which reports pass each test."""
+
+    async def __call__(self, batch: Batch) -> Bytes:
+        if not self._verified:
+            await self._verify_from(batch)
+        ids, out_shares, passes = self._verified.popleft()
+        vdaf = batch.task.vdaf
+        with batch.phase("verify and add"):
+            return vdaf.agg_update(vdaf.agg_init(), out_shares[batch.admit(ids, passes)])
+
+    async def _verify_from(self, batch: Batch) -> None:
+        pieces, spans = list[object](), []
+        for ahead in range(min(self.together, batch.task.batches - batch.number)):
+            start = len(pieces)
+            async for lot_pieces in batch.lots(ahead):
+                pieces += lot_pieces
+            spans.append(slice(start, len(pieces)))
+        with batch.phase("verify and add"):
+            lot = batch.task.envelope.open(pieces, batch.helper, self.keys)
+            out_shares, passes = await verify(batch, self.verify_key, lot)
+        for rows in spans:
+            own_passes = {test: passed[rows] for test, passed in passes.items()}
+            self._verified.append((lot.ids[rows], out_shares[rows], own_passes))
 
 
 async def verify(batch: Batch, verify_key: bytes, lot: Opened) -> tuple[Bytes, dict[str, Mask]]:

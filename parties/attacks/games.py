@@ -22,7 +22,7 @@ from parties.payloads import Form, receive
 
 Item = tuple[bytes, bool]
 """A report, and whether the publisher inflates the X that goes with it."""
-_AHEAD = 100
+BATCHES_AHEAD = 100
 """Batches that are handed over before their sums are awaited, to keep the helpers busy."""
 
 
@@ -70,7 +70,7 @@ async def cheating_publisher(
     await me.sleep(max(task.closes_s(0) - me.now_s, 0))
 
     targets: list[Item] = []
-    for batch in range(task.batches + _AHEAD):
+    for batch in range(task.batches + BATCHES_AHEAD):
         if batch < task.batches:
             with me.phase("relay"):
                 trial, place = divmod(batch, game.batches)
@@ -85,9 +85,9 @@ async def cheating_publisher(
                     if lot:
                         await lots.hand_over(_split(me, task, sharing, lot))
                 await lots.close()
-        if batch >= _AHEAD:
-            await collect(me, task, batch - _AHEAD)
-            me.progress(batch - _AHEAD + 1, task.batches)
+        if batch >= BATCHES_AHEAD:
+            await collect(me, task, batch - BATCHES_AHEAD)
+            me.progress(batch - BATCHES_AHEAD + 1, task.batches)
 
 
 async def _reports(me: Party, task: Task, game: Game, device: int, inflate: bool) -> list[Item]:

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from engine import Script
 from parties.aggregation.batch import Batch
+from parties.attacks import games
 from parties.crypto.prio3 import Prio3SumVec
 from parties.pam import attribution, device, levels
 from parties.pam.nonce import device as nonce_device
@@ -122,3 +124,24 @@ def test_shares_that_give_nothing_away_do_not_vouch_for_the_noise(play):
 def test_no_noise_leaks_and_refutes_nothing(play):
     record = play(epsilon=float("inf"), trials=40)
     assert (record["status"], record["verdict"]) == ("ok", "leaks")
+
+
+def test_verifying_batches_together_changes_no_release(play, monkeypatch):
+    def releases():
+        seen = []
+
+        async def keep(*arguments):
+            seen.append(await honest(*arguments))
+            return seen[-1]
+
+        monkeypatch.setattr(games, "collect", keep)
+        record = play(trials=111)  # Two full lots, and a short one.
+        return seen, record["result"], record["parties"]["helper-0"]["messages_sent"]
+
+    honest = games.collect
+    *together, fewer_messages = releases()
+    monkeypatch.setattr(Script, "has_adversaries", True)
+    *one_by_one, messages = releases()
+    assert len(together[0]) == 111
+    assert together == one_by_one
+    assert (fewer_messages, messages) == (2 * 111 + 2 * 3, 4 * 111)
