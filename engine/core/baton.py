@@ -8,19 +8,11 @@ earliest entry is therefore certain, and so is everything within one latency of 
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from engine.core.clock import NEVER
 from engine.core.due import LAST, NOTHING, TOGETHER, Due
 from engine.core.leading import Lookahead
 from engine.core.packets import Outlook
-
-
-class Move(NamedTuple):
-    """What the holder is to do. With no leads and no next holder, nobody can move."""
-
-    leads: dict[int, Due]
-    next_holder: int | None
 
 
 @dataclass
@@ -62,27 +54,16 @@ class Baton:
         self.unseen.setdefault(receiver, {})[sender] = count
         self.nexts[receiver] = min(self.nexts[receiver], (earliest_ns, TOGETHER))
 
-    def move(self, holder: int, lookahead: Lookahead) -> Move:
-        limits = self._limits(lookahead)
-        # Those who may be able to go on are seen first, so that all get their leads together.
-        if unseen := [host for host in limits if host in self.unseen]:
-            return Move({}, unseen[0])
-        if holder in limits:
-            return Move(limits, None)
-        return Move({}, next(iter(limits or self.unseen), None))
-
-    def _limits(self, lookahead: Lookahead) -> dict[int, Due]:
+    def limits(self, lookahead: Lookahead) -> dict[int, Due]:
         """For each host whose entry is safe from the others, how far it may go. Earliest first."""
         # Services live only as long as some other party does.
         last = min(self.failure_ns, NEVER - 1 if self.running else self.latest_ns), LAST
-        order = sorted(zip(self.nexts, range(len(self.nexts)), strict=True))
-        first, second = order[0][0], order[1][0] if len(order) > 1 else NOTHING
-        limits = {}
-        for due, host in order:
-            if due > last:
-                break
-            if host in self.unseen or host not in self.held:
-                limit = lookahead.limit(host, second if due == first else first)
-                if due <= limit:
-                    limits[host] = min(limit, last)
+        nexts, limits = self.nexts, {}
+        order = sorted(range(len(nexts)), key=nexts.__getitem__)
+        elsewhere = nexts[order[1]] if len(order) > 1 else NOTHING
+        for host in order:
+            due, limit = nexts[host], min(last, lookahead.limit(host, elsewhere))
+            if due <= limit and (host not in self.held or host in self.unseen):
+                limits[host] = limit
+            elsewhere = nexts[order[0]]
         return limits

@@ -1,6 +1,6 @@
 """A host among the others: it exchanges parcels with them, and takes its turn with the baton."""
 
-from collections import Counter
+from collections.abc import Iterable
 from time import perf_counter
 from typing import NamedTuple
 
@@ -34,8 +34,8 @@ class Station:
         self._host_count = len(world.cast.group_on)
         self._lookahead = Lookahead(world)
         self._baton: Baton | None = None
-        self._sent = Counter[int]()
-        self._received = Counter[int]()
+        self._sent = [0] * self._host_count
+        self._received = [0] * self._host_count
         self._unnoted: dict[int, int] = {}
         """The receivers of parcels that the baton does not know of, with the earliest arrival."""
 
@@ -45,7 +45,7 @@ class Station:
 
     @property
     def parcels_sent(self) -> int:
-        return self._sent.total()
+        return sum(self._sent)
 
     def begin(self) -> None:
         """At the start, and after all have settled. Every station must be told before any runs."""
@@ -65,55 +65,66 @@ class Station:
 
     def run(self, budget_s: float) -> dict[int, Parcel]:
         """Work until there is something to send or the time is up. Returns parcels by receiver."""
-        stop_s, parcels = perf_counter() + budget_s, dict[int, Parcel]()
+        host, stop_s, parcels = self.host, perf_counter() + budget_s, dict[int, Parcel]()
         while True:
-            if self.host.is_busy:
+            earlier = list(self._unnoted)
+            if host.is_busy:
                 started_s = perf_counter()
-                for receiver, packet in self.host.run(stop_s - started_s):
+                for receiver, packet in host.run(stop_s - started_s):
                     parcels[receiver] = Parcel(self._id, packet)
                 self.work_s += perf_counter() - started_s
-                earliest_ns = self.host.take_earliest_arrival_ns()
-                for receiver in parcels:
-                    self._count(receiver, earliest_ns)
-            if self.host.is_busy or not self._can_use_baton():
+                if parcels:
+                    self._count(parcels, host.take_earliest_arrival_ns())
+            if host.is_busy or not self._can_use_baton():
                 return parcels
-            self._use_baton(parcels)
-            if parcels or not self.host.is_busy or perf_counter() > stop_s:
+            self._use_baton(parcels, earlier)
+            if parcels or not host.is_busy or perf_counter() > stop_s:
                 return parcels
 
     def _can_use_baton(self) -> bool:
         if self._baton is None:
             return False
-        expected = self._baton.unseen.get(self._id, {})
-        return all(self._received[sender] >= count for sender, count in expected.items())
+        expected = self._baton.unseen.get(self._id)
+        return not expected or all(self._received[host] >= expected[host] for host in expected)
 
-    def _use_baton(self, parcels: dict[int, Parcel]) -> None:
-        """Give out leads, pass the baton on, or find that all have settled."""
+    def _use_baton(self, parcels: dict[int, Parcel], earlier: list[int]) -> None:
+        """Give out leads, pass the baton on, or find that all have settled.
+
+        `parcels` have yet to leave. The hosts in `earlier` were sent others before.
+        """
         baton = self._baton
         assert baton
         baton.enter(self._id, self.host.outlook())
+        stirred = [*baton.unseen, *earlier]
         for receiver, earliest_ns in self._unnoted.items():
             baton.note_parcels(self._id, receiver, self._sent[receiver], earliest_ns)
         self._unnoted.clear()
 
-        leads, next_holder = baton.move(self._id, self._lookahead)
-        for host, limit in leads.items():
-            if host == self._id:
-                self.host.lead(limit)
-            else:  # It was sent nothing else just now, or it would be unseen.
+        limits = baton.limits(self._lookahead)
+        # Those who may be able to go on are seen first, so that all get their leads together.
+        unseen = baton.unseen.keys() & limits.keys()
+        if self._id in limits and not unseen:
+            self.host.lead(limits.pop(self._id))
+            for host, limit in limits.items():
                 parcels[host] = Parcel(self._id, lead=limit)
-                self._count(host, NEVER)
-        if leads:
+            self._count(limits, NEVER)
             return
         self._baton = None
-        if next_holder is None:
+        candidates = (
+            (host for host in limits if host in unseen) if unseen else iter(limits or baton.unseen)
+        )
+        if (holder := next(candidates, None)) is None:
             self.has_settled = True
-        elif next_holder in parcels:
-            parcels[next_holder] = Parcel(self._id, parcels[next_holder].packet, None, baton)
-        else:
-            parcels[next_holder] = Parcel(self._id, baton=baton)
-            self._sent[next_holder] += 1
+            return
+        # If only the next holder can go on, its lead comes along, which saves it a look. Not so if
+        # it has had mail before: it may have sent something, and a lead must allow for the answer.
+        lead = limits.get(holder) if len(limits) == 1 and holder not in stirred else None
+        packet = parcels[holder].packet if holder in parcels else None
+        if packet is None:
+            self._sent[holder] += 1
+        parcels[holder] = Parcel(self._id, packet, lead, baton)
 
-    def _count(self, receiver: int, earliest_ns: int) -> None:
-        self._sent[receiver] += 1
-        self._unnoted[receiver] = min(earliest_ns, self._unnoted.get(receiver, NEVER))
+    def _count(self, receivers: Iterable[int], earliest_ns: int) -> None:
+        for receiver in receivers:
+            self._sent[receiver] += 1
+            self._unnoted[receiver] = min(earliest_ns, self._unnoted.get(receiver, NEVER))
