@@ -9,7 +9,7 @@ Many messages between a party and a cohort take the same way together, in `colum
 There is no global clock and no global queue of events. Each party has a clock of its own, which
 moves when it sleeps or takes a message that arrives later. Hosts therefore run side by side, in
 any order, and only exchange `packets`. Whatever needs a view of them all, such as whether a
-deadline has really run out, waits until none can move, and is then decided by the `scheduler`.
+deadline has really run out, waits until nothing earlier can happen anywhere: see `scheduler`.
 
 Nothing here starts a process of the operating system: `engine.backends` decides where hosts run.
 The only files are the `spool`'s, which are temporary and hold unread mail that outgrows memory.

@@ -102,7 +102,7 @@ class Station:
 
         limits = baton.limits(self._lookahead)
         # Those who may be able to go on are seen first, so that all get their leads together.
-        unseen = baton.unseen.keys() & limits.keys()
+        unseen = [host for host in limits if host in baton.unseen]
         if self._id in limits and not unseen:
             self.host.lead(limits.pop(self._id))
             for host, limit in limits.items():
@@ -110,10 +110,7 @@ class Station:
             self._count(limits, NEVER)
             return
         self._baton = None
-        candidates = (
-            (host for host in limits if host in unseen) if unseen else iter(limits or baton.unseen)
-        )
-        if (holder := next(candidates, None)) is None:
+        if (holder := next(iter(unseen or limits or baton.unseen), None)) is None:
             self.has_settled = True
             return
         # If only the next holder can go on, its lead comes along, which saves it a look. Not so if

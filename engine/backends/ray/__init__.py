@@ -1,8 +1,9 @@
 """Hosts as Ray actors. Only this package imports Ray, which is slow, so it does so late.
 
 `cluster` starts a private cluster that keeps to this machine, or joins the user's once `probe` has
-found it usable. `backend` makes each host an actor, and the actors send packets straight to each
-other. `actors` starts and calls a group of them, and says who was lost if one dies.
+found it usable. `backend` makes each host one of the `host_actors`, which send parcels straight to
+each other: over `lines` on one machine, and in calls on a cluster.
+`actors` starts and calls a group of them, and says who was lost if one dies.
 `memory` says beforehand if they or a run's data cannot fit. `printing` relays what parties print.
 
 The nodes of a joined cluster share no files with the driver. `user_code` and `shipment` decide

@@ -21,20 +21,25 @@ class _Line:
     def __init__(self, path: Path) -> None:
         self._socket = socket.socket(socket.AF_UNIX)
         self._socket.settimeout(None)
-        with suppress(ConnectionError):
+        self._is_dead = False
+        try:
             self._socket.connect(str(path))
+        except ConnectionError:
+            self._is_dead = True
         self._thread = ThreadPoolExecutor(1)
         """Sends what the socket has no room for, while the parties compute."""
         self._backlog: Future[None] | None = None
 
     def send(self, frame: bytes) -> None:
+        if self._is_dead:
+            return
         data = len(frame).to_bytes(_HEADER_BYTES) + frame
         if self._backlog and not self._backlog.done():
             self._backlog = self._thread.submit(self._send_all, memoryview(data), Event())
             return
         try:
             sent = self._socket.send(data, socket.MSG_DONTWAIT)
-        except OSError:
+        except (BlockingIOError, ConnectionError):
             sent = 0
         if sent < len(data):
             started = Event()

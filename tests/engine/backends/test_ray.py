@@ -28,6 +28,8 @@ def test_the_example_has_the_local_digest_and_an_actor_for_each_worker(run):
     actors = [record["parties"][name]["actors"] for name in ("device", "server")]
     assert [len(ids) for ids in actors] == [3, 1]
     assert len({*actors[0], *actors[1]}) == 4
+    assert local["talk"] is None
+    assert record["talk"]["calls"] >= 3 * 3  # Each share of the crowd tells the others of its end.
 
 
 @scenario

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import engine
+from engine.cli.summary import summarise
 from tests.engine.casting import EXAMPLES
 
 STORY = '''
@@ -248,3 +249,23 @@ def test_a_file_past_the_limit_is_refused_without_being_hashed(partysim, monkeyp
     code, _, errors = partysim("run", "pam", "--data", "huge.csv", "--label", "y")
     assert code == 2
     assert "more than 4,294,967,296 bytes" in errors
+
+
+@pytest.mark.parametrize(
+    ("calls", "work_s", "play_s", "is_said"),
+    [
+        (20_000, 2.0, 20.0, True),
+        (20_000, 11.0, 20.0, False),  # The parties' own work dominates.
+        (20_000, 0.2, 1.5, False),
+        (12, 2.0, 20.0, False),  # Whatever made it slow, it was not the calls.
+    ],
+)
+def test_the_summary_says_when_calls_between_actors_dominate(run, calls, work_s, play_s, is_said):
+    record = run(EXAMPLES / "total.py", devices=5)
+    assert "calls between" not in summarise(record, {})
+    record |= {"talk": {"calls": calls, "work_s": work_s}, "play_wall_s": play_s}
+    text = " ".join(summarise(record, {}).split())
+    assert ("20,000 calls between Ray actors" in text and "--backend local" in text) == is_said
+    assert "--workers" not in text
+    record["parties"]["device"]["actors"] = ["a", "b"]
+    assert ("--workers 1" in " ".join(summarise(record, {}).split())) == is_said
