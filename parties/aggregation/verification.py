@@ -42,9 +42,8 @@ class SmallBatches:
         if not self._verified:
             await self._verify_from(batch)
         ids, out_shares, passes = self._verified.popleft()
-        vdaf = batch.task.vdaf
         with batch.phase("verify and add"):
-            return vdaf.agg_update(vdaf.agg_init(), out_shares[batch.admit(ids, passes)])
+            return batch.task.vdaf.merge(out_shares[batch.admit(ids, passes)])
 
     async def _verify_from(self, batch: Batch) -> None:
         pieces, spans = list[object](), []

@@ -22,8 +22,8 @@ from parties.payloads import Form, receive
 
 Item = tuple[bytes, bool]
 """A report, and whether the publisher inflates the X that goes with it."""
-BATCHES_AHEAD = 100
-"""Batches that are handed over before their sums are awaited, to keep the helpers busy."""
+BATCHES_AT_ONCE = 50
+"""The publisher hands over so many, and then awaits the sums of as many earlier ones."""
 
 
 @dataclass(frozen=True)
@@ -70,8 +70,11 @@ async def cheating_publisher(
     await me.sleep(max(task.closes_s(0) - me.now_s, 0))
 
     targets: list[Item] = []
-    for batch in range(task.batches + BATCHES_AHEAD):
-        if batch < task.batches:
+    starts = range(0, task.batches, BATCHES_AT_ONCE)
+    groups = [range(task.batches)[start : start + BATCHES_AT_ONCE] for start in starts]
+    # Two groups ahead, so that the helpers are never idle.
+    for to_hand_over, to_collect in zip([*groups, (), ()], [(), (), *groups], strict=True):
+        for batch in to_hand_over:
             with me.phase("relay"):
                 trial, place = divmod(batch, game.batches)
                 target = trial * game.devices
@@ -85,9 +88,9 @@ async def cheating_publisher(
                     if lot:
                         await lots.hand_over(_split(me, task, sharing, lot))
                 await lots.close()
-        if batch >= BATCHES_AHEAD:
-            await collect(me, task, batch - BATCHES_AHEAD)
-            me.progress(batch - BATCHES_AHEAD + 1, task.batches)
+        for batch in to_collect:
+            await collect(me, task, batch)
+            me.progress(batch + 1, task.batches)
 
 
 async def _reports(me: Party, task: Task, game: Game, device: int, inflate: bool) -> list[Item]:

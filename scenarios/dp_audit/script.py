@@ -8,7 +8,7 @@ from msgspec import Meta
 from engine import Script, scenario
 from parties.aggregation.casting import cast_helpers_of_small_batches
 from parties.aggregation.task import lot_size
-from parties.attacks.games import BATCHES_AHEAD, GAMES, GameName, cheating_publisher
+from parties.attacks.games import BATCHES_AT_ONCE, GAMES, GameName, cheating_publisher
 from parties.pam.casting import cast_devices, cast_pam_helpers, make_task
 from parties.pam.task import IMPRESSION_GAP_S
 from parties.pam.variants import VARIANTS, VariantName
@@ -85,7 +85,7 @@ def dp_audit(
     # The other games try the way in which reports are verified, and an adversary may not hand
     # batches over ahead. They meet the helpers that take one lot at a time.
     if game == "noise" and not VARIANTS[variant].has_nonce and not script.has_adversaries:
-        cast_helpers_of_small_batches(script, task, keys, together=BATCHES_AHEAD // 2)
+        cast_helpers_of_small_batches(script, task, keys, together=BATCHES_AT_ONCE)
     else:
         cast_pam_helpers(script, task, keys)
     script.watch("publisher", topics=r"batch \d+ sum")

@@ -32,8 +32,8 @@ STOP = b""
 _SHORTEST_TURN_S, _LONGEST_TURN_S = 0.02, 0.2
 """How long a host works before it sends what it has and takes what has come. A call costs a
 millisecond, so on a cluster the turns of a host that stays busy grow."""
-_REPORT_S = 0.25
-"""Between two reports of a host that works."""
+_REPORT_S_PER_HOST, _LONGEST_REPORT_S = 0.1, 1
+"""Between two reports of a host that works. Each wakes the driver, so many hosts report seldom."""
 
 
 class Report(NamedTuple):
@@ -82,6 +82,7 @@ class HostActor(Actor):
         world, assignment = pickle.loads(packed)
         self._id: int = assignment.host
         self._station = Station(world, assignment)
+        self._report_s = min(_REPORT_S_PER_HOST * len(world.cast.group_on), _LONGEST_REPORT_S)
         self._breakdown: str | None = None
         self._is_interrupted = False
         gc.freeze()  # The garbage collector then skips all that was imported.
@@ -159,7 +160,7 @@ class SocketActor(HostActor):
                     return
                 station.accept(_decode(frame))
             if station.is_busy:
-                report_s = report_s or time.monotonic() + _REPORT_S
+                report_s = report_s or time.monotonic() + self._report_s
                 for receiver, parcel in station.run(_SHORTEST_TURN_S).items():
                     lines.to(receiver).send(_encode(parcel))
             if report_s and (station.has_settled or time.monotonic() >= report_s):
