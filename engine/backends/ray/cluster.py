@@ -27,6 +27,10 @@ _DIRECT = {"RAY_max_direct_call_object_size": str(8 * 2**20)}
 """A packet is read once, so the detour through the object store would only add milliseconds."""
 _NEEDLESS = [f"node.Node.start_{name}" for name in ("monitor", "log_monitor", "api_server")]
 """Processes for autoscaling, logs and statistics, each of which takes half a second to start."""
+_AGENTS_PORTS = (
+    "metrics_agent_port", "metrics_export_port", "dashboard_agent_listen_port",
+    "runtime_env_agent_port",
+)  # fmt: skip
 _JOIN_ERRORS = (ImportError, OSError, RuntimeError, ValueError)
 _LEAST_FREE_BYTES = 10**6
 """For Ray's logs and the files in which its processes tell each other their ports."""
@@ -100,7 +104,7 @@ def _start_private(stack: ExitStack, folder: str) -> None:
     # Looking for a TPU would ask a metadata address too.
     resources = {"num_cpus": usable_cores(), "num_gpus": 0, "resources": {"TPU": 0}}
     try:
-        with variables(home), _left_out(*_NEEDLESS), _no_process_left():
+        with variables(home), _left_out(*_NEEDLESS), _without_agents(), _no_process_left():
             _init(stack, folder, "local", include_dashboard=False, **resources)
     except Exception as error:
         why = str(error).strip().partition("\n")[0].rstrip(".")
@@ -174,6 +178,32 @@ def _init(stack: ExitStack, folder: str, address: str, **options: Any) -> None:
         patch.object(worker, "connect", uninterrupted()(worker.connect)),
     ):
         ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL, **options)
+
+
+@contextmanager
+def _without_agents() -> Iterator[None]:
+    """Ray's two agents, for metrics and runtime environments, take 50 MB and a second each.
+
+    A raylet insists on starting them, so it gets a command that only waits for it to end.
+    """
+    from unittest.mock import patch
+
+    from ray._private import node, services
+    from ray._raylet import persist_port
+
+    start = node.Node.start_raylet
+
+    def start_without(own: Any, *arguments: Any, **options: Any) -> None:
+        for name in _AGENTS_PORTS:  # The raylet waits to read these. -1 is Ray's word for none.
+            persist_port(own._session_dir, own._node_id, name, -1)
+        start(own, *arguments, **options)
+
+    agent = "_build_python_executable_command_memory_profileable"
+    with (
+        patch.object(node.Node, "start_raylet", start_without),
+        patch.object(services, agent, lambda *_: ["sh", "-c", "cat"]),
+    ):
+        yield
 
 
 @contextmanager
