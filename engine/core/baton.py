@@ -55,15 +55,22 @@ class Baton:
         self.nexts[receiver] = min(self.nexts[receiver], (earliest_ns, TOGETHER))
 
     def limits(self, lookahead: Lookahead) -> dict[int, Due]:
-        """For each host whose entry is safe from the others, how far it may go. Earliest first."""
+        """For each host whose entry is safe from the others, how far it may go. Earliest first.
+
+        No lead is given while one of several is unseen, so the list ends there.
+        """
         # Services live only as long as some other party does.
         last = min(self.failure_ns, NEVER - 1 if self.running else self.latest_ns), LAST
-        nexts, limits = self.nexts, {}
+        nexts, limits = self.nexts, dict[int, Due]()
         order = sorted(range(len(nexts)), key=nexts.__getitem__)
         elsewhere = nexts[order[1]] if len(order) > 1 else NOTHING
+        safe_ns, has_unseen = nexts[order[0]][0] + lookahead.latency_ns, False
         for host in order:
-            due, limit = nexts[host], min(last, lookahead.limit(host, elsewhere))
+            if (due := nexts[host])[0] > safe_ns or (has_unseen and len(limits) > 1):
+                break
+            limit = min(last, lookahead.limit(host, elsewhere))
             if due <= limit and (host not in self.held or host in self.unseen):
                 limits[host] = limit
+                has_unseen |= host in self.unseen
             elsewhere = nexts[order[0]]
         return limits
