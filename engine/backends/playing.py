@@ -1,8 +1,9 @@
 """One play, from placing the parties to their end."""
 
+import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
 from tqdm import tqdm
@@ -19,6 +20,8 @@ from engine.core.world import World
 from engine.util.environment import usable_cores
 from engine.util.terminal import progress_bar
 from engine.util.text import printable
+
+_WITHOUT_SHARE = "{desc}: {elapsed}{postfix}"
 
 
 @contextmanager
@@ -56,10 +59,10 @@ def play(
             events.clear()  # The same status may be shown twice.
 
     try:
-        with (
-            _backend(world, assignments, settings, out_dir) as backend,
-            _bar(world, settings) as bar,
-        ):
+        with ExitStack() as stack:
+            with starting(settings):
+                backend = stack.enter_context(_backend(world, assignments, settings, out_dir))
+            bar = stack.enter_context(_bar(world, settings))
 
             def watch(statuses: Sequence[Status]) -> None:
                 for status in statuses:
@@ -70,6 +73,9 @@ def play(
                 steps = next((status.progress for status in statuses if status.progress), None)
                 bar.unit = " steps" if steps else " parties"
                 done, bar.total = (steps.done, steps.total) if steps else ended
+                # Cohorts often all end together, so until then a share of them would say nothing.
+                has_share = steps or 100 * done >= bar.total
+                bar.bar_format = None if has_share else _WITHOUT_SHARE
                 if steps and steps.label:
                     bar.set_description(printable(str(steps.label)), refresh=False)
                     bar.delay, bar.leave = 0, True
@@ -85,6 +91,12 @@ def play(
     ending = conclude(world, host_results, backend.actors, backend.nodes)
     ending.play_wall_s, ending.talk = play_wall_s, backend.talk
     return ending, None if ending.stop else collect(world, host_results, ending.crashed)
+
+
+def starting(settings: Settings) -> "tqdm[None]":
+    """A line on a terminal for as long as Ray and its actors take to start."""
+    is_shown = settings.progress and settings.backend == "ray" and sys.stderr.isatty()
+    return progress_bar(bar_format="Starting the parties…", leave=False, disable=not is_shown)
 
 
 def _backend(
@@ -103,6 +115,7 @@ def _bar(world: World, settings: Settings) -> "tqdm[None]":
         desc="Playing",
         total=len(world.cast.host_of),
         unit=" parties",
+        bar_format=_WITHOUT_SHARE,
         delay=1,
         miniters=0,
         leave=False,

@@ -128,6 +128,28 @@ def test_a_party_can_steer_the_progress_bar(run, monkeypatch):
     assert (3, 7) in shown
 
 
+def test_the_bar_shows_no_share_until_parties_end(run, monkeypatch):
+    shown = []
+
+    def note(bar, more):
+        shown.append(tqdm.format_meter(bar.n + more, bar.total, 1, bar_format=bar.bar_format))
+
+    monkeypatch.setattr(tqdm, "update", note)
+
+    async def devices(me):
+        time.sleep(0.1)  # Longer than the bar waits between looks.
+        await me.send("p", "x", [0] * me.size)
+        await me.sleep(1)
+        await me.inbox("p", "y")
+
+    async def server(me):
+        await me.scatter("device", "y", (await me.gather_rows("device", "x")).payloads)
+
+    run(cast(lambda script: script.cohorts("device", devices, 5), p=server), progress=True)
+    assert "%" not in shown[0]
+    assert "100%" in shown[-1]
+
+
 def test_a_labelled_bar_ends_on_its_last_step_however_short_the_run(run, capsys):
     async def party(me):
         me.progress(1, 2, "First")
