@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 
 from engine.authoring.adversaries import Adversary
+from engine.authoring.shards import Shards
 from engine.authoring.topology import Topology
 from engine.backends.settings import Settings
 from engine.core import randomness
@@ -24,7 +25,8 @@ class Declarations:
 
     def __init__(self, settings: Settings) -> None:
         self.cast = Cast()
-        self.topology = Topology(settings)
+        self.shards = Shards(self.cast)
+        self.topology = Topology(settings, self.shards)
         self.cheats: list[tuple[str, str, bool]] = []
         """Who, which cheat, and whether it is within the threat model."""
         self.survives: dict[str, float] = {}
@@ -45,6 +47,7 @@ class Declarations:
             if isinstance(end := cast.party_or_role(who), int) and cast.group(end).cohort_size:
                 raise ValueError(f'script.service: "{who}" runs in a cohort. Name its whole role.')
         cast.resolve_all(self.distrusts)
+        self.shards.owners(range(len(cast.host_of)))
         for who in self.restarts:
             if self._has_cohorts(who):
                 raise ValueError(f"script.restarts: {_no_restart(who)}")
@@ -67,6 +70,8 @@ class Declarations:
         found: list[tuple[Collection[int], Program]] = []
         for adversary, program in zip(self.taken_over, self._programs, strict=True):
             parties = self._parties(adversary.who, f"--adversary {adversary}")
+            why = "a program for the one would not run in the others"
+            self.shards.refuse_unasked(parties, f"--adversary {adversary}", why)
             if any(party in others for others, _ in found for party in parties):
                 raise BadInput(f"--adversary {adversary}: a party can have only one.")
             found.append((parties, program))
@@ -76,12 +81,17 @@ class Declarations:
         """Who follows each cheat, and how many parties each fault chose."""
         cheaters, counts = defaultdict(set), Counter[str]()
         for fault in (fault for fault in self._faults if fault.kind.effect is OnParty.CHEAT):
-            if fault.cheat not in (known := self.declared_cheats(fault.who)):
+            known = self.declared_cheats(fault.who)
+            # A cheat that the party cannot play itself is left to those of its shards that can.
+            owners = {} if fault.cheat in known else self._cheating_shards(fault)
+            if fault.cheat not in known and not owners:
                 raise BadInput(
                     f'--fault {fault.text}: the scenario declares no cheat "{fault.cheat}" for '
                     f"{fault.who}. {suggest(fault.cheat, known)}"
                 )
             chosen = fault.choose(self.cast.resolve(fault.who), fault.value)
+            if owners:
+                chosen = [shard for shard, party in owners.items() if party in chosen]
             cheaters[fault.cheat].update(chosen)
             counts[fault.text] += len(chosen)
         return cheaters, counts
@@ -112,7 +122,28 @@ class Declarations:
             raise BadInput(f"{option}: {_no_restart(fault.who)}")
         if fault.share is not None:
             parties = frozenset(fault.choose(self.cast.resolve(fault.who), fault.share))
-        return Target(fault, parties, None if fault.to is None else self._parties(fault.to, option))
+        others = None if fault.to is None else self._parties(fault.to, option)
+        senders, receivers = self.shards.owners(parties), self.shards.owners(others or ())
+        if fault.kind.effect is OnParty.CRASH and fault.value > 0:
+            if not self._settings.is_stressed:
+                self.shards.refuse_unasked(parties, option, "each counts its own messages")
+            senders = {}
+        # A fault that names shards itself is also meant for their mail with their own party.
+        owners = {
+            shard: party
+            for shard, party in (senders | receivers).items()
+            if shard not in parties and shard not in (others or ())
+        }
+        if senders:
+            parties = frozenset({*parties, *senders})
+        if others and receivers:
+            others = frozenset({*others, *receivers})
+        return Target(fault, parties, others, owners)
+
+    def _cheating_shards(self, fault: Fault) -> dict[int, int]:
+        owners = self.shards.owners(self.cast.resolve(fault.who))
+        able = self.cast.resolve_all([by for by, name, _ in self.cheats if name == fault.cheat])
+        return {shard: owners[shard] for shard in able if shard in owners}
 
     def _parties(self, who: str, option: str) -> Collection[int]:
         try:

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from engine.authoring.script_state import Picture, ScriptState
+from engine.authoring.shards import Sharded
 from engine.authoring.topology import Numbers
 from engine.authoring.watching import views_of, watched_parties
-from engine.backends.playing import default_workers, play
+from engine.backends.playing import default_workers, play, starting
 from engine.backends.ray import memory
 from engine.backends.ray.cluster import cluster, is_spread
 from engine.backends.settings import Settings
@@ -132,6 +133,14 @@ class Script:
     def servers(self, *who: Who) -> None:
         """Links among these are at least as good as `wan`. A `link` still wins."""
         self._declarations.topology.servers += _names(who)
+
+    def shards(self, party: str, role: str, advice: str | None = None) -> None:
+        """That crowd does the party's work, so options that name the party cover it too.
+
+        Give `advice` if the user did not ask for shards. An option that cannot cover them is then
+        refused with it.
+        """
+        self._declarations.shards.declared[party] = Sharded(role, advice)
 
     def link(
         self,
@@ -259,10 +268,11 @@ class Script:
             self._completed(assignment, cheaters, watched) for assignment in self._assignments
         ]
         out_dir = self.out_dir  # One that cannot be made is refused before the work.
-        for _, warm_up in self._warm_ups:
-            warm_up()
-        if watched and self._settings.backend == "ray":  # Auditors will need it too.
-            self._state.resources.enter_context(cluster(self._settings.address))
+        with starting(self._settings):
+            for _, warm_up in self._warm_ups:
+                warm_up()
+            if watched and self._settings.backend == "ray":  # Auditors will need it too.
+                self._state.resources.enter_context(cluster(self._settings.address))
         self._state.ending, outcome = play(world, self._assignments, self._settings, out_dir)
         self._state.ending.struck += cheating
         if outcome is None or self._settings.tracer:

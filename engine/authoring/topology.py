@@ -2,8 +2,10 @@
 
 from array import array
 from collections.abc import Callable, Iterable, Mapping, Set
+from itertools import product
 from typing import Any, TypeVar
 
+from engine.authoring.shards import Shards
 from engine.authoring.topology_options import (
     MACHINE_KEYS,
     LinkOption,
@@ -27,7 +29,7 @@ T = TypeVar("T")
 class Topology:
     """Names are looked up only for the play, so they may be declared before they are cast."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, shards: Shards) -> None:
         self.secure: list[tuple[str, str]] = []
         self.servers: list[str] = []
         self.servers_in_force: list[str] = []
@@ -35,6 +37,7 @@ class Topology:
         self.has_machine_limits = False
         """Whether any uplink or downlink has a rate, once the network is built."""
         self._default = NETWORKS[settings.network]
+        self._shards = shards
         self._links: list[tuple[str, str, int | list[int], int | list[int], bool]] = []
         self._machines: list[Machine] = []
         self._link_options = [parse_link(text) for text in settings.link]
@@ -65,13 +68,30 @@ class Topology:
                 a, b = cast.party_or_role(option.a), cast.party_or_role(option.b)
             except ValueError as error:
                 raise BadInput(f"--link {option.text}: {error}") from None
-            _change_links(network, cast, a, b, option)
-            _change_links(network, cast, b, a, option)
+            for one, other in [(a, b), *self._ends_with_shards(cast, option)]:
+                _change_links(network, cast, one, other, option)
+                _change_links(network, cast, other, one, option)
         network.least_latency_ns = _least_latency_ns(network)
         if self._machines or self._machine_options:
             self._add_machines(network, cast)
             self.has_machine_limits = any(network.uplinks) or any(network.downlinks)
         return network
+
+    def _ends_with_shards(self, cast: Cast, option: LinkOption) -> list[tuple[End, End]]:
+        """The further links that the option covers. Those within one party are not among them."""
+        sides = cast.resolve(option.a), cast.resolve(option.b)
+        first, second = map(self._shards.among, sides)
+        if first and second and ":rate=" in option.text:
+            why = "their many links cannot share one rate"
+            for side in sides:
+                self._shards.refuse_unasked(side, f"--link {option.text}", why)
+        ends: list[tuple[End, End]] = []
+        for sharded, who, far in ((first, option.b, second), (second, option.a, first)):
+            for party, (role, _) in sharded.items():
+                whole = [cast.party_or_role(who)] if party not in far else cast.resolve(who)
+                ends += [(role, end) for end in whole if end != party]
+                ends += [(role, each.role) for other, each in far.items() if other != party]
+        return ends
 
     def _add_servers(self, network: Network, cast: Cast) -> None:
         names = list(dict.fromkeys(self.servers))
@@ -120,6 +140,12 @@ class Topology:
             for key, own in values.items():
                 for party, value in zip(members, _spread(own, len(members), who), strict=True):
                     columns[key][party] = value
+            for party, (role, _) in self._shards.among(members if option else ()).items():
+                shards = cast.crowd(role)
+                for key, shard in product(values, shards):
+                    value = columns[key][party]
+                    # Together they have the party's bandwidth. No limit is 0, and stays so.
+                    columns[key][shard] = value if key == "slowdown" else -(-value // len(shards))
 
 
 def _best_of(one: Link, other: Link) -> Link:

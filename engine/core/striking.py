@@ -1,7 +1,7 @@
 """Decides which messages and parties the faults strike, and keeps count."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,12 +24,18 @@ class Target(NamedTuple):
     """Those of WHO that its share has chosen."""
     others: Container[int] | None
     """Whom `to` names, or the other side of a partition."""
+    owners: Mapping[int, int] | None = None
+    """For each shard that the fault covers only through its party's name, that party."""
 
     def victim(self, send: Send) -> int | None:
         """If the fault applies to that message, its end that is one of `parties`."""
         fault, (receiver, sender, topic) = self.fault, send.channel
         if not (fault.from_ns <= send.now_ns < fault.until_ns and fault.matches_topic(topic)):
             return None
+        owners = self.owners
+        is_internal = owners and owners.get(sender, sender) == owners.get(receiver, receiver)
+        if is_internal and fault.topic != topic:
+            return None  # Without shards, there would be no such message.
         if sender in self.parties and (self.others is None or receiver in self.others):
             return sender
         # A partition cuts the way back too.
@@ -37,7 +43,7 @@ class Target(NamedTuple):
         return receiver if is_reverse and receiver in self.parties else None
 
     def applies_to(self, rows: SendRows) -> NDArray[np.bool_]:
-        """For each row, whether it has a `victim`."""
+        """For each row, whether it may have a `victim`."""
         fault, (receivers, senders) = self.fault, rows.bundle.ends(rows.devices)
         if not fault.matches_topic(rows.bundle.topic):
             return np.zeros(len(rows), bool)
@@ -94,7 +100,7 @@ class Striking:
         return struck_by
 
     def would_strike(self, rows: SendRows, numbers: Column) -> NDArray[np.bool_]:
-        """For each row, whether `strike` would do anything to it."""
+        """For each row, whether `strike` might do anything to it."""
         bundle, is_struck = rows.bundle, np.zeros(len(rows), bool)
         for target in self.on_messages:
             exposed = np.flatnonzero(target.applies_to(rows) & ~is_struck)
@@ -111,7 +117,7 @@ class Striking:
 
     def note_topic(self, sender: int, topic: str) -> None:
         """Take out of `unmatched` the faults that this topic matches."""
-        for text, (fault, parties, others) in list(self.unmatched.items()):
+        for text, (fault, parties, others, _) in list(self.unmatched.items()):
             is_its_own = sender in parties or (
                 fault.kind.value is Value.OTHER and sender in (others or ())
             )
@@ -121,7 +127,7 @@ class Striking:
 
     def start(self, party: int) -> None:
         """A plain `crash:WHO:0` strikes before the program starts."""
-        for place, (fault, parties, _) in enumerate(self.crashes):
+        for place, (fault, parties, *_) in enumerate(self.crashes):
             if fault.value == 0 and not fault.is_aimed and party in parties:
                 self._crash(place, party, None, 0)
 

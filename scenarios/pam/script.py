@@ -35,6 +35,7 @@ from scenarios.pam.scoring import score
 from scenarios.pam.verdict import conclude
 
 MAX_TRAFFIC_CELLS = 10**10
+_UNASKED_SHARDS = "Give --shards 1. Or choose --shards yourself, and name the shards that you mean."
 
 
 @scenario(
@@ -126,6 +127,9 @@ def pam(
     cast_devices(script, task, train.converts_after(task), size)
     cast_publisher(script, task, [train.campaign(task, shard) for shard in range(task.shards)])
     cast_pam_helpers(script, task, keys)
+    if task.shards > 1:
+        for name in ("publisher", *task.helper_names):
+            script.shards(name, f"{name}-shard", None if reports.shards else _UNASKED_SHARDS)
     declare_cheating_helpers(script, task)
     declare_survival(script, due.devices, task.min_batch)
     script.distrusts("device")
