@@ -35,7 +35,7 @@ class Packet(NamedTuple):
         return codec.encode(self)
 
     @classmethod
-    def decode(cls, data: bytes) -> "Packet":
+    def decode(cls, data: bytes | memoryview) -> "Packet":
         source, messages, *rest = codec.decode(data)
         for place, each in enumerate(messages):
             if type(each) is dict:

@@ -25,6 +25,7 @@ from engine.core.packets import HostResult, Packet, PlayEnd, Status
 from engine.core.station import Parcel, Station
 from engine.util import pickling, source_files
 
+_SIZE_BYTES = 4
 DRIVER = -1
 """Its end of the lines. Each host's is the host's number."""
 STOP = b""
@@ -162,7 +163,7 @@ class SocketActor(HostActor):
             if station.is_busy:
                 report_s = report_s or time.monotonic() + self._report_s
                 for receiver, parcel in station.run(_SHORTEST_TURN_S).items():
-                    lines.to(receiver).send(_encode(parcel))
+                    lines.to(receiver).send(*_encode(parcel))
             if report_s and (station.has_settled or time.monotonic() >= report_s):
                 lines.to(DRIVER).send(pickle.dumps(self.report()))
                 report_s = None
@@ -205,7 +206,8 @@ class ClusterActor(HostActor):
             if self._turn_is_booked:
                 return
             for receiver, parcel in self._station.run(self._turn_s).items():
-                self._unconfirmed.append(self._actors[receiver].accept.remote(_encode(parcel)))
+                frame = b"".join(_encode(parcel))
+                self._unconfirmed.append(self._actors[receiver].accept.remote(frame))
             if self._station.is_busy:
                 self._turn_is_booked = True
                 self._actors[self._id].turn.remote()
@@ -214,14 +216,16 @@ class ClusterActor(HostActor):
                 self._turn_s = _SHORTEST_TURN_S
 
 
-def _encode(parcel: Parcel) -> bytes:
-    """Plain tuples are pickled several times as fast as classes are."""
+def _encode(parcel: Parcel) -> tuple[bytes, bytes, bytes]:
+    """The size of its head, its head, and its packet, which may be megabytes."""
     source, packet, lead, baton = parcel
-    data = None if packet is None else packet.encode()
-    return pickle.dumps((source, data, lead, baton and tuple(vars(baton).values())))
+    # Plain tuples are pickled several times as fast as classes are.
+    head = pickle.dumps((source, lead, baton and tuple(vars(baton).values())))
+    return len(head).to_bytes(_SIZE_BYTES), head, b"" if packet is None else packet.encode()
 
 
 def _decode(frame: bytes) -> Parcel:
-    source, data, lead, baton = pickle.loads(frame)
-    packet = None if data is None else Packet.decode(data)
+    rest, head_size = memoryview(frame)[_SIZE_BYTES:], int.from_bytes(frame[:_SIZE_BYTES])
+    source, lead, baton = pickle.loads(rest[:head_size])
+    packet = Packet.decode(rest[head_size:]) if len(rest) > head_size else None
     return Parcel(source, packet, lead, baton and Baton(*baton))

@@ -13,6 +13,7 @@ from pathlib import Path
 from threading import Event
 
 _HEADER_BYTES = 8
+_MOST_JOINED_BYTES = 2**16
 
 
 class _Line:
@@ -30,10 +31,14 @@ class _Line:
         """Sends what the socket has no room for, while the parties compute."""
         self._backlog: Future[None] | None = None
 
-    def send(self, frame: bytes) -> None:
-        if self._is_dead:
-            return
-        data = len(frame).to_bytes(_HEADER_BYTES) + frame
+    def send(self, *parts: bytes) -> None:
+        """One frame. Large parts are not joined, which would copy them."""
+        size = sum(map(len, parts))
+        parts = size.to_bytes(_HEADER_BYTES), *parts
+        for data in parts if size > _MOST_JOINED_BYTES else [b"".join(parts)]:
+            self._send(data)
+
+    def _send(self, data: bytes) -> None:
         if self._backlog and not self._backlog.done():
             self._backlog = self._thread.submit(self._send_all, memoryview(data), Event())
             return
