@@ -30,7 +30,11 @@ def own_terms(task: Task, x: Integers) -> TermsAt:
             compact = np.min_scalar_type(-task.max_level - 1)
             blocks.extend(task.summands(rows).astype(compact) for rows in learning.in_blocks(x))
         units = _units(task)
-        return Terms.of((block / units for block in blocks), weights)
+        summands = (block / units for block in blocks)
+        if not task.clipping:
+            return Terms.of(summands, weights)
+        whole = (rows / task.max_level - task.origin for rows in learning.in_blocks(x))
+        return Terms.of_clipped(zip(whole, summands, strict=True), weights)
 
     return terms_at
 
@@ -91,7 +95,7 @@ async def fit_release(
     penalty = learning.penalty_for_noise(at_zero.rows, task.features, variance)
     label_sum = np.array(released_sum, float) * scale / _units(task)
     try:
-        search = learning.Search(at_zero, label_sum, penalty)
+        search = learning.Search(at_zero, label_sum, penalty, is_clipped=bool(task.clipping))
         while not search.is_done:
             search.advance(await terms_at(search.weights))
     except np.linalg.LinAlgError:

@@ -2,6 +2,10 @@
 
 The loss is Σ log(1 + exp(w·x)) − w·Σ y·x + penalty·|w|²/2. Only its first part goes over the rows,
 so whoever holds some of them can work out their `Terms`, and a `Search` needs only the total.
+
+If devices clip, the sum is Σ y·z, for a shorter z than x. A model fitted to z would be too sure of
+itself on whole rows. So the search instead solves Σ (σ(w·x) − y)·z + penalty·w = 0, which the true
+weights do on average whatever z is. With z = x, that is the minimum of the loss.
 """
 
 from collections.abc import Iterable, Iterator
@@ -33,7 +37,10 @@ def penalty_for_noise(rows: int, features: int, variance: float) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """Σ log(1 + exp(w·x)) over some rows, with its first and second derivatives in w."""
+    """Σ log(1 + exp(w·x)) over some rows, with its first and second derivatives in w.
+
+    For clipped rows, `gradient` is Σ σ(w·x)·z, and `hessian` its Jacobian.
+    """
 
     rows: int
     loss: float
@@ -52,12 +59,24 @@ class Terms:
     def of(cls, blocks: Iterable[Floats], w: Floats) -> "Terms":
         total = cls(0, 0.0, np.zeros(len(w)), np.zeros((len(w), len(w))))
         for x in blocks:
-            z = x @ w
-            losses = np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z)))
-            p = np.exp(z - losses)
+            loss, p = _loss_and_probabilities(x @ w)
             weighted = x * np.sqrt(p * (1 - p))[:, np.newaxis]
-            total += cls(len(x), float(losses.sum()), p @ x, weighted.T @ weighted)
+            total += cls(len(x), loss, p @ x, weighted.T @ weighted)
         return total
+
+    @classmethod
+    def of_clipped(cls, blocks: Iterable[tuple[Floats, Floats]], w: Floats) -> "Terms":
+        """From pairs of x and z."""
+        total = cls.of([], w)
+        for x, z in blocks:
+            loss, p = _loss_and_probabilities(x @ w)
+            total += cls(len(x), loss, p @ z, (z.T * (p * (1 - p))) @ x)
+        return total
+
+
+def _loss_and_probabilities(log_odds: Floats) -> tuple[float, Floats]:
+    losses = np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds)))
+    return float(losses.sum()), np.exp(log_odds - losses)
 
 
 def in_blocks(x: NDArray[Any]) -> Iterator[NDArray[Any]]:
@@ -77,10 +96,15 @@ class Search:
     weight is free of the penalty.
     """
 
-    def __init__(self, at_zero: Terms, label_sum: Floats, penalty: float) -> None:
+    def __init__(
+        self, at_zero: Terms, label_sum: Floats, penalty: float, is_clipped: bool = False
+    ) -> None:
         # No labels could give a sum outside the span of the rows, so what lies outside it is noise.
-        strengths, directions = np.linalg.eigh(at_zero.hessian)
-        span = directions[:, strengths > 1e-12 * strengths[-1]]
+        strengths, directions = np.linalg.eigh((at_zero.hessian + at_zero.hessian.T) / 2)
+        strengths = np.abs(strengths)
+        span = directions[:, strengths > 1e-12 * strengths.max()]
+        # Clipped rows have no loss. A step must then shorten the gradient, on this even scale.
+        self._scale = directions / np.sqrt(strengths + penalty) if is_clipped else None
         self._label_sum = span @ (span.T @ label_sum)
         # With none or all converted, the free weight would run off to infinity.
         self._label_sum[0] = np.clip(self._label_sum[0], 0.5, at_zero.rows - 0.5)
@@ -92,12 +116,19 @@ class Search:
 
     def advance(self, terms: Terms) -> None:
         w, self._passes = self.weights, self._passes + 1
-        loss = terms.loss - w @ self._label_sum + w @ (self._penalties * w) / 2
+        gradient = terms.gradient - self._label_sum + self._penalties * w
+        if self._scale is None:
+            loss = terms.loss - w @ self._label_sum + w @ (self._penalties * w) / 2
+        else:
+            loss = np.square(gradient @ self._scale).sum() / 2
         if loss <= self._best_loss - self._gain / 4:
-            gradient = terms.gradient - self._label_sum + self._penalties * w
             self._step = np.linalg.solve(terms.hessian + np.diag(self._penalties + 1e-9), gradient)
-            self._best, self._best_loss, self._gain = w, loss, gradient @ self._step
-            self.is_done = self._gain < 1e-12 * (1 + abs(loss))
+            self._best, self._best_loss = w, loss
+            if self._scale is None:
+                self._gain, size = gradient @ self._step, abs(loss)
+            else:
+                self._gain, size = 2 * loss, terms.loss
+            self.is_done = self._gain < 1e-12 * (1 + size)
         else:
             self._step, self._gain = self._step / 2, self._gain / 2
         self.weights = self._best - self._step

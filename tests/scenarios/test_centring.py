@@ -56,13 +56,20 @@ def test_the_release_is_the_centred_sum(run, tmp_path, variant, shards):
         assert released == [9 * 34, 3 * (-82 + 110 - 75), 3 * (106 - 77 + 11)]
 
 
+def test_clipping_does_not_inflate_a_rare_and_strong_feature(run, tmp_path):
+    # With the feature, 4 in 5 convert, and without it 1 in 10. Its rows are clipped to a quarter.
+    rows = "1,1\n" * 80 + "1,0\n" * 20 + "0,1\n" * 90 + "0,0\n" * 810
+    (data := tmp_path / "t.csv").write_text("member,y\n" + rows)
+    options = {"epsilon": np.inf, "test_fraction": 0, "audit": False}
+    base, effect = run("pam", data=data, label="y", **options)["result"]["coefficients"]
+    assert 1 / (1 + np.exp([-base, -base - effect])) == pytest.approx([0.1, 0.75], abs=0.06)
+
+
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_centring_changes_only_the_noise(run, variant):
     options = {"variant": variant, "devices": 500, "features": 6, "epsilon": np.inf, "audit": False}
     plain, centred = (run("pam", centre=each, **options)["result"] for each in (False, True))
-    # Without a nonce the model is fitted to clipped rows, and scored on whole ones.
-    slack = 0.01 if VARIANTS[variant].has_nonce else 0.04
-    assert centred["log_loss"] == pytest.approx(plain["log_loss"], abs=slack)
+    assert centred["log_loss"] == pytest.approx(plain["log_loss"], abs=0.01)
     assert centred["auc_randomized_response"] == pytest.approx(plain["auc"], abs=1e-3)
     unit = 2 if VARIANTS[variant].has_nonce else 1
     assert centred["sensitivity"] / unit <= plain["sensitivity"] / 2
