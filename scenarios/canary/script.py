@@ -96,6 +96,8 @@ def canary(
             "--trained needs --model hf:NAME, --load DIR, or a --corpus that holds your canaries."
         )
     text = corpus_for(training, script.rng) if training.corpus or are_planted else ""
+    if not is_as_it_is:
+        script.require_memory(10 * len(text), "Use a part of the corpus.")
     secrets = locate(secrets, text, may_guess_prefix=load is not None)
     kinds = [find] if find and isinstance(find, str) else list(find or [])
     finds = scan(text, kinds) if kinds else []

@@ -107,6 +107,8 @@ def disclosure(
     else:
         paths = [real, synthetic, *filter(None, [holdout, reference])]
         tables = table_options.read(*paths, named=[known, sensitive, continuous])
+        cell_count = sum(len(table) * len(table.columns) for table in tables)
+        script.require_memory(30 * cell_count, "Use fewer rows, or --ignore some columns.")
     if each_sensitive and audit is False:
         raise BadInput("--each-sensitive is one of the attacks, which --no-audit leaves out.")
     known, sensitive, continuous = (

@@ -82,6 +82,8 @@ def vertical(
         data = from_tables(
             owner, labelling, keys, tables, loaded, has_epsilon, training.test_fraction, script.rng
         )
+        cell_count = sum(len(own.ids) * len(own.columns) for own in data.features.values())
+        script.require_memory(40 * cell_count, "Use fewer rows, or --ignore some columns.")
     else:
         for group in (labelling, keys, tables):
             group.refuse("needs --owner")

@@ -85,3 +85,20 @@ def test_the_events_that_are_expected_are_those_generated(impressions):
     rows = generate_log(20_000, 8, impressions, np.random.default_rng(1)).events.rows
     counts = len(rows), np.sum(rows["bucket"] == CONVERSION)
     assert expected_counts(20_000, impressions) == pytest.approx(counts, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("canary", {"corpus": "t.csv"}),
+        ("disclosure", {"real": "t.csv", "synthetic": "t.csv", "known": "a", "sensitive": "y"}),
+        ("vertical", {"owner": ["t.csv"], "labels": "t.csv", "label": "y", "id": "id"}),
+    ],
+)
+def test_a_file_that_is_too_large_is_refused_once_read(run, monkeypatch, tmp_path, name, options):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(memory, "measure", lambda: memory.Memory(1000, 1000))
+    rows = (f"p{row},{row % 7},{row % 2}\n" for row in range(100))
+    (tmp_path / "t.csv").write_text("id,a,y\n" + "".join(rows))
+    with pytest.raises(BadInput, match=r"needs about .* Use (a part|fewer rows)"):
+        run(name, **options)
