@@ -85,7 +85,9 @@ def test_the_publisher_sees_conversions_that_are_reported_late(pam, monkeypatch,
 def test_the_publisher_reads_a_label_that_is_neither_split_nor_sealed(pam, monkeypatch):
     monkeypatch.setattr("parties.crypto.hpke_batch._FEWEST", 10**9)
     monkeypatch.setattr(hpke, "seal_base", lambda _, __, ___, plain, ____: plain + bytes(48))
-    monkeypatch.setattr(hpke, "open_base", lambda _, __, ___, sealed: sealed[:-48])
+    monkeypatch.setattr(
+        "parties.crypto.hpke_batch._open_one", lambda _, __, ___, enc, ct: (enc + bytes(ct))[:-48]
+    )
     monkeypatch.setattr(nonce_device, "split_bits", lambda y, _: [0 * y, 0 * y, y])
     assert pam(variant="nonce-xor") == ["publisher", "publisher + helper-0", "all helpers"]
 

@@ -98,6 +98,7 @@ def test_the_events_that_are_expected_are_those_generated(impressions):
 def test_a_file_that_is_too_large_is_refused_once_read(run, monkeypatch, tmp_path, name, options):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(memory, "measure", lambda: memory.Memory(1000, 1000))
+    monkeypatch.setattr(memory, "_SLIGHT_BYTES", 0)
     rows = (f"p{row},{row % 7},{row % 2}\n" for row in range(100))
     (tmp_path / "t.csv").write_text("id,a,y\n" + "".join(rows))
     with pytest.raises(BadInput, match=r"needs about .* Use (a part|fewer rows)"):
