@@ -5,7 +5,7 @@ import datetime
 import math
 import numbers
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any
 
 import msgspec
@@ -35,6 +35,10 @@ def encode_message(payload: object) -> bytes:
 
 def encode_rows(rows: Iterable[object]) -> Iterator[bytes]:
     """`encode_message` for each. The rows of an array share a header, which is made once."""
+    if isinstance(rows, Mapping) or hasattr(rows, "columns"):
+        raise TypeError(
+            f"Give the rows as a list or an array. A {type(rows).__name__} would send its keys."
+        )
     if type(rows) is not np.ndarray or rows.dtype.char not in _NUMBERS or not rows.size:
         return map(encode_message, rows)
     if rows.ndim == 1:

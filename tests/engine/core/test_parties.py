@@ -115,6 +115,15 @@ def test_each_goes_by_position_whatever_a_tables_index(run):
     assert list(run(story)["result"].values()) == [[10, 10], [20, 20], [30, 30]]
 
 
+@pytest.mark.parametrize("rows", [{0: 7, 1: 8}, pd.DataFrame({"a": [1, 2], "b": [3, 4]})])
+def test_rows_that_would_give_their_keys_are_refused(run, rows):
+    async def server(me):
+        await me.scatter("device", "x", rows)
+
+    record = run(cast(lambda script: script.crowd("device", idle, 2), p=server))
+    assert "as a list or an array" in record["reason"]
+
+
 def test_a_party_can_steer_the_progress_bar(run, monkeypatch):
     shown = []
     monkeypatch.setattr(tqdm, "update", lambda bar, more: shown.append((bar.n + more, bar.total)))
