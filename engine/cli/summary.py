@@ -73,11 +73,12 @@ def summarise(record: Record, headline: Mapping[str, str]) -> str:
 
 
 def _slow_talk(record: Record) -> list[str]:
-    """Nothing, unless calls between actors took most of the play."""
+    """Nothing, unless calls between actors took two thirds of the play."""
     if not (talk := record.get("talk")) or talk["calls"] < _LEAST_CALLS:
         return []
     play_s, work_s = record["play_wall_s"], talk["work_s"]
-    if play_s - work_s < max(work_s, _LEAST_LOST_S):
+    # On a busy machine, actors that wait for a core can lose as much time as they work.
+    if play_s - work_s < max(2 * work_s, _LEAST_LOST_S):
         return []
     has_split_crowd = any(len(cost["actors"]) > 1 for cost in record["parties"].values())
     text = (

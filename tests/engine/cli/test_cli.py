@@ -255,7 +255,7 @@ def test_a_file_past_the_limit_is_refused_without_being_hashed(partysim, monkeyp
     ("calls", "work_s", "play_s", "is_said"),
     [
         (20_000, 2.0, 20.0, True),
-        (20_000, 11.0, 20.0, False),  # The parties' own work dominates.
+        (20_000, 8.0, 20.0, False),  # A busy machine could explain that.
         (20_000, 0.2, 1.5, False),
         (12, 2.0, 20.0, False),  # Whatever made it slow, it was not the calls.
     ],
