@@ -33,6 +33,8 @@ class _Line:
 
     def send(self, *parts: bytes) -> None:
         """One frame. Large parts are not joined, which would copy them."""
+        if self._is_dead:
+            return
         size = sum(map(len, parts))
         parts = size.to_bytes(_HEADER_BYTES), *parts
         for data in parts if size > _MOST_JOINED_BYTES else [b"".join(parts)]:
