@@ -25,6 +25,7 @@ _NO_JOB = {"RAY_JOB_CONFIG_JSON_ENV_VAR": None, "RAY_RUNTIME_ENV_HOOK": None}
 """Inside a Ray job, these name code and settings that only the job's own cluster has."""
 _DIRECT = {"RAY_max_direct_call_object_size": str(8 * 2**20)}
 """A packet is read once, so the detour through the object store would only add milliseconds."""
+_LEAN = {"RAY_preload_python_modules": "engine.backends.ray.lean_worker"}
 _NEEDLESS = [f"node.Node.start_{name}" for name in ("monitor", "log_monitor", "api_server")]
 """Processes for autoscaling, logs and statistics, each of which takes half a second to start."""
 _AGENTS_PORTS = (
@@ -100,7 +101,7 @@ def _start_private(stack: ExitStack, folder: str) -> None:
     # Packages from `pip install --user` would be looked for in the new home.
     home = {"HOME": folder, "PYTHONUSERBASE": site.getuserbase()}
     import_ray()
-    stack.enter_context(variables(_QUIET | _DIRECT | _NO_JOB | ONE_THREAD | private))
+    stack.enter_context(variables(_QUIET | _DIRECT | _LEAN | _NO_JOB | ONE_THREAD | private))
     # Looking for a TPU would ask a metadata address too.
     resources = {"num_cpus": usable_cores(), "num_gpus": 0, "resources": {"TPU": 0}}
     try:

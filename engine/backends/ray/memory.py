@@ -7,7 +7,7 @@ from engine.util.cautions import print_warning
 from engine.util.errors import BadInput
 
 _USUAL_BYTES = 110 * 10**6
-_LEAST_BYTES = 60 * 10**6
+_LEAST_BYTES = 50 * 10**6
 """What an idle actor shares with no other process."""
 _SLIGHT_BYTES = 250 * 10**6
 """Less is not worth the half second that it takes to import Ray."""
