@@ -14,27 +14,22 @@ from threading import Event
 
 _HEADER_BYTES = 8
 _MOST_JOINED_BYTES = 2**16
+_RETRY_S = 0.01
 
 
 class _Line:
-    """To one other end. If that is dead, frames are dropped: Ray tells the driver of the loss."""
+    """To one other end. If that is dead, no frame gets there: Ray tells the driver of the loss."""
 
     def __init__(self, path: Path) -> None:
-        self._socket = socket.socket(socket.AF_UNIX)
-        self._socket.settimeout(None)
-        self._is_dead = False
-        try:
-            self._socket.connect(str(path))
-        except ConnectionError:
-            self._is_dead = True
         self._thread = ThreadPoolExecutor(1)
         """Sends what the socket has no room for, while the parties compute."""
+        self._closed = Event()
         self._backlog: Future[None] | None = None
+        if not self._connect(path):
+            self._backlog = self._thread.submit(self._keep_connecting, path)
 
     def send(self, *parts: bytes) -> None:
         """One frame. Large parts are not joined, which would copy them."""
-        if self._is_dead:
-            return
         size = sum(map(len, parts))
         parts = size.to_bytes(_HEADER_BYTES), *parts
         for data in parts if size > _MOST_JOINED_BYTES else [b"".join(parts)]:
@@ -45,7 +40,7 @@ class _Line:
             self._backlog = self._thread.submit(self._send_all, memoryview(data), Event())
             return
         try:
-            sent = self._socket.send(data, socket.MSG_DONTWAIT)
+            sent = self._socket.send(data)
         except (BlockingIOError, ConnectionError):
             sent = 0
         if sent < len(data):
@@ -58,13 +53,33 @@ class _Line:
             self._backlog.result()
 
     def close(self) -> None:
+        self._closed.set()
         self._thread.shutdown(wait=False, cancel_futures=True)
         self._socket.close()
 
+    def _connect(self, path: Path) -> bool:
+        """False if too many wait for that end to answer. On macOS, that looks as if it is dead."""
+        self._socket = socket.socket(socket.AF_UNIX)
+        self._socket.setblocking(False)  # macOS ignores MSG_DONTWAIT in a send.
+        try:
+            self._socket.connect(str(path))
+        except (BlockingIOError, ConnectionRefusedError):
+            self._socket.close()
+            return False
+        return True
+
+    def _keep_connecting(self, path: Path) -> None:
+        while not self._closed.wait(_RETRY_S) and not self._connect(path):
+            pass
+
     def _send_all(self, data: memoryview, started: Event) -> None:
-        started.set()
+        try:
+            self._socket.setblocking(True)  # One call then sends it all, without the GIL.
+        finally:
+            started.set()
         with suppress(ConnectionError):
             self._socket.sendall(data)
+        self._socket.setblocking(False)
 
 
 class Lines:

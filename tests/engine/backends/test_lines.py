@@ -1,6 +1,7 @@
 """The sockets among the processes of a play."""
 
 import random
+import socket
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -37,6 +38,19 @@ def test_a_dead_end_holds_nobody_up(ends):
     ends[0].close()
     for survivor in ends[1:]:
         survivor.to(0).send(b"anyone there?")
-        survivor.to(0).flush()
+    ends[1].to(0).flush()
     assert ends[1].receive(0) == [b"last words"]
     assert ends[1].receive(0) == []
+
+
+def test_frames_wait_for_an_end_that_too_many_call_at_once(monkeypatch):
+    monkeypatch.setattr(socket, "SOMAXCONN", 1)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(socket_folder()))
+        busy, *callers = (stack.enter_context(closing(Lines(folder, end))) for end in range(9))
+        for number, caller in enumerate(callers):
+            caller.to(0).send(bytes([number]))
+        received = []
+        while len(received) < len(callers):
+            received += busy.receive(1)
+    assert sorted(received) == [bytes([number]) for number in range(len(callers))]
