@@ -20,10 +20,10 @@ class Links:
         self._is_cohort = is_cohort
         self._sent: Any = np.zeros(len(ids), np.int64) if is_cohort else [0]
         """How many each sender has sent. A message is known by its number in that order."""
-        self._free_ns: dict[int, int] = {}
-        """When each link is free again, by receiver."""
+        self._free_ns: dict[int | tuple[int, int], int] = {}
+        """When each link is free again: by receiver or, in a cohort, by sender and receiver."""
         self._with_cohort: dict[int, NDArray[Any]] = {}
-        """The same for links with a cohort at one end, as a column for its devices."""
+        """The same as a column for a cohort's devices, once rows have gone over those links."""
         self._delayed_ns: dict[tuple[int, int, str], int] = {}
 
     def number(self, sender: int) -> int:
@@ -48,11 +48,12 @@ class Links:
     ) -> tuple[int, int]:
         """When the first and the last byte get to the other end, of a message that comes now."""
         if on_link_ns := transfer_ns(size, link.bits_per_s):
-            if self._is_cohort or self._cast.group(receiver).cohort_size:
+            if self._with_cohort and self._column_of(receiver)[0] in self._with_cohort:
                 start_ns = self._queue_in_column(sender, receiver, start_ns, on_link_ns)
             else:
-                start_ns = max(start_ns, self._free_ns.get(receiver, 0))
-                self._free_ns[receiver] = start_ns + on_link_ns
+                key = (sender, receiver) if self._is_cohort else receiver
+                start_ns = max(start_ns, self._free_ns.get(key, 0))
+                self._free_ns[key] = start_ns + on_link_ns
         first_byte_ns = start_ns + link.latency_ns
         return first_byte_ns, first_byte_ns + on_link_ns
 
@@ -71,8 +72,10 @@ class Links:
             rates = [link.bits_per_s for link in links]
             on_link_ns = as_times([*map(transfer_ns, sizes.tolist(), rates)])
         latencies_ns = as_times([link.latency_ns for link in links])
-        key, first = self._find_column(bundle.target)
-        free_ns, places = self._with_cohort[key], devices - first
+        key, ids = self._column_of(bundle.target)
+        if key not in self._with_cohort:
+            self._with_cohort[key] = self._new_column(bundle.target, ids)
+        free_ns, places = self._with_cohort[key], devices - ids.start
         latest_ns = max(int(times_ns.max()), int(free_ns[places].max()))
         if latest_ns + len(sizes) * int(on_link_ns.max()) + int(latencies_ns.max()) >= LATEST_NS:
             return None
@@ -106,18 +109,25 @@ class Links:
         return np.array([key in self._delayed_ns for key in keys], bool)
 
     def _queue_in_column(self, sender: int, receiver: int, start_ns: int, on_link_ns: int) -> int:
-        key, first = self._find_column(receiver)
-        free_ns, place = self._with_cohort[key], (sender if self._is_cohort else receiver) - first
+        key, ids = self._column_of(receiver)
+        free_ns = self._with_cohort[key]
+        place = (sender if self._is_cohort else receiver) - ids.start
         start_ns = max(start_ns, int(free_ns[place]))
         if start_ns + on_link_ns >= LATEST_NS:
             free_ns = self._with_cohort[key] = free_ns.astype(object, copy=False)
         free_ns[place] = start_ns + on_link_ns
         return start_ns
 
-    def _find_column(self, receiver: int) -> tuple[int, int]:
-        """Its key in `_with_cohort`, and the device that it starts with."""
-        ids = self._ids if self._is_cohort else self._cast.group(receiver).process_ids(receiver)
-        key = receiver if self._is_cohort else ids.start
-        if key not in self._with_cohort:
-            self._with_cohort[key] = np.zeros(len(ids), np.int64)
-        return key, ids.start
+    def _column_of(self, receiver: int) -> tuple[int, range]:
+        """The key in `_with_cohort` for a link to that receiver, and the column's devices."""
+        if self._is_cohort:
+            return receiver, self._ids
+        ids = self._cast.group(receiver).process_ids(receiver)
+        return ids.start, ids
+
+    def _new_column(self, receiver: int, devices: range) -> NDArray[Any]:
+        """It takes over the links that have carried plain messages so far."""
+        if not self._free_ns:
+            return np.zeros(len(devices), np.int64)
+        keys = ((device, receiver) if self._is_cohort else device for device in devices)
+        return as_times([self._free_ns.pop(key, 0) for key in keys])

@@ -1,6 +1,7 @@
 """Mail in columns gives what the same messages give one by one."""
 
 import random
+import tracemalloc
 from collections import Counter
 from contextlib import suppress
 
@@ -22,7 +23,7 @@ from engine.core.codec import encode_message, encode_rows
 from engine.core.one_shots import OneShots
 from engine.core.randomness import DeviceStreams
 from engine.core.wire import Wire
-from tests.engine.casting import cast
+from tests.engine.casting import cast, idle
 from tests.engine.core.test_against_reference import ShuffledBackend, account, use_columns_from
 
 DEVICES = 30
@@ -328,9 +329,6 @@ def test_a_view_replays_a_party_that_scatters_and_reads_rows(run):
     ],
 )
 def test_a_wrong_call_for_rows_says_what_is_wrong(run, call, words):
-    async def idle(me):
-        pass
-
     async def mistaken(me):
         await call(me)
 
@@ -377,3 +375,22 @@ def test_a_device_draws_from_aes_in_counter_mode():
         counter = device.to_bytes(4) + draw.to_bytes(8) + bytes(4)
         stream = Cipher(algorithms.AES(key), modes.CTR(counter)).encryptor()
         assert row.tobytes() == stream.update(bytes(37))
+
+
+def test_a_link_that_carries_no_rows_takes_no_column(run):
+    size = 1500
+
+    async def to_own_peer(me):
+        for place in range(me.size):
+            await me.send(f"peer-{place}", "x", [0], [place])
+
+    story = cast(
+        lambda script: script.cohorts("device", to_own_peer, size, cohort_size=size),
+        lambda script: script.crowd("peer", idle, size),
+    )
+    tracemalloc.start()
+    try:
+        assert run(story, network="lan")["status"] == "ok"
+        assert tracemalloc.get_traced_memory()[1] < 4 * size**2
+    finally:
+        tracemalloc.stop()
