@@ -11,6 +11,8 @@ from engine.core.station import Station
 from engine.core.world import World
 
 _TURN_S = 0.05
+_LOOK_S_PER_HOST = 0.0005
+"""A look at the progress asks every host, so many hosts are looked at seldom."""
 
 
 class LocalBackend:
@@ -21,7 +23,8 @@ class LocalBackend:
     def __init__(self, world: World, assignments: Sequence[Assignment]) -> None:
         self._stations = [Station(world, assignment) for assignment in assignments]
         self._hosts = [station.host for station in self._stations]
-        self._next_look_s = time.monotonic() + _TURN_S
+        self._look_s = max(_TURN_S, _LOOK_S_PER_HOST * len(assignments))
+        self._next_look_s = time.monotonic() + self._look_s
 
     def settle(self, watch: Watcher) -> list[Status]:
         stations = self._stations
@@ -39,7 +42,7 @@ class LocalBackend:
                 busy[number] = None
             if time.monotonic() > self._next_look_s:
                 watch(self._poll())
-                self._next_look_s = time.monotonic() + _TURN_S
+                self._next_look_s = time.monotonic() + self._look_s
         return self._poll()
 
     def widen(self) -> None:

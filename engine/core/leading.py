@@ -17,16 +17,18 @@ class Lookahead:
     """How far each host may go beyond the next thing that can happen on another."""
 
     def __init__(self, world: World) -> None:
-        self.latency_ns = world.network.least_latency_ns
+        self._latency_ns = world.network.least_latency_ns
         self._with_services = {world.cast.host_of[party] for party in world.services}
 
     def limit(self, host: int, elsewhere: Due) -> Due:
         """The last event that `host` may take, if nothing happens on others before `elsewhere`."""
-        if not self.latency_ns:
-            return elsewhere
-        if host in self._with_services:
+        if self._latency_ns and host in self._with_services:
             return elsewhere[0], LAST  # The last party may end then, and the services with it.
-        return elsewhere[0] + self.latency_ns - 1, LAST
+        return self.reach(elsewhere)
+
+    def reach(self, due: Due) -> Due:
+        """The last event that nothing sent from then on can affect."""
+        return (due[0] + self._latency_ns - 1, LAST) if self._latency_ns else due
 
 
 class Leading:

@@ -1,6 +1,7 @@
 """A host among the others: it exchanges parcels with them, and takes its turn with the baton."""
 
 from collections.abc import Iterable
+from itertools import islice
 from time import perf_counter
 from typing import NamedTuple
 
@@ -67,7 +68,7 @@ class Station:
         """Work until there is something to send or the time is up. Returns parcels by receiver."""
         host, stop_s, parcels = self.host, perf_counter() + budget_s, dict[int, Parcel]()
         while True:
-            earlier = list(self._unnoted)
+            earlier = set(self._unnoted)
             if host.is_busy:
                 started_s = perf_counter()
                 for receiver, packet in host.run(stop_s - started_s):
@@ -87,7 +88,7 @@ class Station:
         expected = self._baton.unseen.get(self._id)
         return not expected or all(self._received[host] >= expected[host] for host in expected)
 
-    def _use_baton(self, parcels: dict[int, Parcel], earlier: list[int]) -> None:
+    def _use_baton(self, parcels: dict[int, Parcel], earlier: set[int]) -> None:
         """Give out leads, pass the baton on, or find that all have settled.
 
         `parcels` have yet to leave. The hosts in `earlier` were sent others before.
@@ -95,14 +96,14 @@ class Station:
         baton = self._baton
         assert baton
         baton.enter(self._id, self.host.outlook())
-        stirred = [*baton.unseen, *earlier]
+        fresh = {host for host in self._unnoted.keys() - earlier if host not in baton.unseen}
         for receiver, earliest_ns in self._unnoted.items():
             baton.note_parcels(self._id, receiver, self._sent[receiver], earliest_ns)
         self._unnoted.clear()
 
-        limits = baton.limits(self._lookahead)
         # Those who may be able to go on are seen first, so that all get their leads together.
-        unseen = [host for host in limits if host in baton.unseen]
+        unseen = dict(islice(baton.limits(self._lookahead, only_unseen=True), 1))
+        limits = dict(islice(baton.limits(self._lookahead), 2 if unseen else None))
         if self._id in limits and not unseen:
             self.host.lead(limits.pop(self._id))
             for host, limit in limits.items():
@@ -115,7 +116,8 @@ class Station:
             return
         # If only the next holder can go on, its lead comes along, which saves it a look. Not so if
         # it has had mail before: it may have sent something, and a lead must allow for the answer.
-        lead = limits.get(holder) if len(limits) == 1 and holder not in stirred else None
+        is_quiet = holder in fresh or holder not in baton.unseen
+        lead = limits.get(holder) if len(limits) == 1 and is_quiet else None
         packet = parcels[holder].packet if holder in parcels else None
         if packet is None:
             self._sent[holder] += 1
