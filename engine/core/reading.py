@@ -8,7 +8,7 @@ import numpy as np
 from engine.core.cast import Cast
 from engine.core.clock import NS_PER_S
 from engine.core.codec import decode
-from engine.core.columns import Bundle, as_column, by_cohort
+from engine.core.columns import FEWEST_ROWS, Bundle, as_column, by_cohort
 from engine.core.members import in_order
 from engine.core.requests import Letter, Offer, Receive, ReceiveRows, Survey
 from engine.core.rows import Rows
@@ -16,6 +16,8 @@ from engine.core.state import State
 
 _MOST_SILENT = 32
 """After so many requests in a row that find nothing, a party asks who has sent anything at all."""
+_MOST_SMALL_OFFERS = 32
+"""Each request goes through its whole stretch, so senders who trickle in are heard one by one."""
 
 
 class Heard(Protocol):
@@ -73,7 +75,8 @@ async def gather(
     """Waits for one message from each sender in turn, and moves the party's clock."""
     receiver = state.ids.start
     for stretch, leader in by_cohort(cast, senders, with_crowds=True):
-        while leader is not None and stretch:
+        small_offers = 0
+        while leader is not None and stretch and small_offers < _MOST_SMALL_OFFERS:
             bundle = Bundle(receiver, leader, topic, is_upward=True)
             if not (offer := await _ask(bundle, stretch, deadline_ns, senders, is_poll=False)):
                 break
@@ -82,6 +85,7 @@ async def gather(
             except ValueError:  # Go one by one, so that it is raised at that message's moment.
                 break
             offer.read_all()
+            small_offers += offer.settled < FEWEST_ROWS
             state.now_ns, stretch = offer.end_ns, stretch[offer.settled :]
         for sender in stretch:
             letter = await Receive((receiver, sender, topic), deadline_ns, senders)

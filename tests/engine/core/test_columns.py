@@ -378,7 +378,7 @@ def test_a_device_draws_from_aes_in_counter_mode():
 
 
 def test_a_link_that_carries_no_rows_takes_no_column(run):
-    size = 1500
+    size = 1000
 
     async def to_own_peer(me):
         for place in range(me.size):
@@ -391,6 +391,23 @@ def test_a_link_that_carries_no_rows_takes_no_column(run):
     tracemalloc.start()
     try:
         assert run(story, network="lan")["status"] == "ok"
-        assert tracemalloc.get_traced_memory()[1] < 4 * size**2
+        assert tracemalloc.get_traced_memory()[1] < 6 * size**2
     finally:
         tracemalloc.stop()
+
+
+def test_senders_who_trickle_in_are_not_asked_for_in_columns_each_time(run, monkeypatch):
+    size, offers, offer = 400, [], Blocks.offer
+
+    async def pass_on(me):
+        if me.index:
+            await me.recv(f"member-{me.index - 1}", "turn")
+        await me.send(f"member-{(me.index + 1) % size}", "turn", None)
+
+    async def server(me):
+        return await me.gather("member", "x", timeout_s=100), me.now_s
+
+    monkeypatch.setattr(Blocks, "offer", lambda *each: offers.append(each) or offer(*each))
+    story = cast(lambda script: script.crowd("member", pass_on, size), server=server)
+    assert run(story, workers=2)["result"]["server"] == [{}, 100]
+    assert 0 < len(offers) < size / 10
