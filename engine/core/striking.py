@@ -34,7 +34,7 @@ class Target(NamedTuple):
             return None
         owners = self.owners
         is_internal = owners and owners.get(sender, sender) == owners.get(receiver, receiver)
-        if is_internal and fault.topic != topic:
+        if is_internal and fault.topic is None:
             return None  # Without shards, there would be no such message.
         if sender in self.parties and (self.others is None or receiver in self.others):
             return sender

@@ -68,10 +68,9 @@ def test_what_cannot_cover_shards_is_refused_unless_they_were_asked_for(settings
         ("drop:device:1:to=publisher", "aborted"),
         ("partition:device:publisher", "aborted"),
         ("crash:helper-1:0:topic=*verifier*", "aborted"),
-        ("drop:publisher:1:topic=weights", "aborted"),
+        ("drop:publisher:1:topic=w*s", "aborted"),
         ("drop:publisher:1:to=publisher-shard", "aborted"),
         ("drop:publisher:1:to=publisher", "ok"),
-        ("drop:publisher:1:topic=w*s", "ok"),
     ],
 )
 def test_a_fault_covers_the_shards_but_not_unasked_their_own_partys_mail(run, fault, status):
