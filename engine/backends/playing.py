@@ -118,6 +118,7 @@ def _bar(world: World, settings: Settings) -> "tqdm[None]":
         bar_format=_WITHOUT_SHARE,
         delay=1,
         miniters=0,
+        smoothing=0,  # A recent rate would leave out the looks that found no new step.
         leave=False,
         disable=not settings.progress,
     )
