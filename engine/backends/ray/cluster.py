@@ -190,7 +190,7 @@ def _without_agents() -> Iterator[None]:
     from unittest.mock import patch
 
     from ray._private import node, services
-    from ray._raylet import persist_port
+    from ray._raylet import persist_port  # type: ignore[attr-defined]
 
     start = node.Node.start_raylet
 
