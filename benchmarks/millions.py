@@ -18,7 +18,8 @@ def tables() -> Iterator[Table]:
     runs = {size: _pam(size) for size in (FEW, MILLION, TEN_MILLION)}
     million_units = _both_cores(MILLION, runs[MILLION])
     yield [_whole_run(size, run, million_units) for size, run in runs.items()]
-    yield [_serial_part(size, run) for size, run in runs.items()]
+    start = _pam(1000, "--no-audit", shards=2)
+    yield [_serial_part(size, runs[size], start) for size in (MILLION, TEN_MILLION)]
     size, run = TEN_MILLION, runs[TEN_MILLION]
     yield [
         {
@@ -56,8 +57,8 @@ def node_tables() -> Iterator[Table]:
     ]
 
 
-def _pam(size: int, **options: object) -> Measured:
-    return measure("pam", weigh=True, status="ok", devices=size, features=32, **options)
+def _pam(size: int, *flags: str, **options: object) -> Measured:
+    return measure("pam", *flags, weigh=True, devices=size, features=32, test_fraction=0, **options)
 
 
 def _both_cores(size: int, run: Measured) -> float:
@@ -81,16 +82,21 @@ def _whole_run(size: int, run: Measured, million_units: float) -> dict[str, str]
     }
 
 
-def _serial_part(size: int, run: Measured) -> dict[str, str]:
-    costs = run.record["parties"].values()
-    alone_s = sum(sum(cost["actors_cpu_s"]) for cost in costs if cost["count"] == 1)
-    all_s = run.driver_s + sum(sum(cost["actors_cpu_s"]) for cost in costs)
-    share, has_target = (run.driver_s + alone_s) / all_s, size == MILLION
+def _serial_part(size: int, run: Measured, start: Measured) -> dict[str, str]:
+    def cell(cpu_s: float) -> str:
+        share = cpu_s / all_s
+        return judged(f"{cpu_s:.1f} s, or {share:.1%}", share <= MOST_SERIAL_SHARE)
+
+    all_s = run.driver_s + sum(sum(cost["actors_cpu_s"]) for cost in run.record["parties"].values())
     return {
         "Devices": f"{size:,}",
-        "The driver": f"{run.driver_s:.1f} s",
-        "Unsharded parties' actors": f"{alone_s:.1f} s",
         "The driver and all actors": f"{all_s:,.0f} s",
-        "Share": judged(f"{share:.1%}", not has_target or share <= MOST_SERIAL_SHARE),
-        "Target": f"≤ {MOST_SERIAL_SHARE:.0%}" if has_target else "",
+        "The driver and unsharded parties": cell(_serial_s(run)),
+        "The same, less a run of 1,000 devices": cell(_serial_s(run) - _serial_s(start)),
+        "Target": f"≤ {MOST_SERIAL_SHARE:.0%}",
     }
+
+
+def _serial_s(run: Measured) -> float:
+    alone = (cost for cost in run.record["parties"].values() if cost["count"] == 1)
+    return run.driver_s + float(sum(sum(cost["actors_cpu_s"]) for cost in alone))

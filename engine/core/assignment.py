@@ -6,7 +6,7 @@ import pickle
 import re
 from collections.abc import Callable, Container, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from types import CoroutineType
 from typing import Any
 
@@ -139,7 +139,7 @@ class Launcher:
         key = randomness.derive(self._world.parties_key, f"cohorts:{group.role}")
         streams = randomness.DeviceStreams(key, range(index, index + len(ids)))
         masks = {name: np.array([i in who for i in ids]) for name, who in cheaters.items()}
-        slowdowns = self._world.network.slowdowns[ids.start : ids.stop] or [1] * len(ids)
+        slowdowns = self._world.network.slowdowns[ids.start : ids.stop] or _ones(len(ids))
         state = CohortState(ids, self._meter, self.phases, slowdowns)
         state.free_until_ns = -1 if ids.start in self._world.services else self._world.until_ns
         return Process(Cohort(self._context, state, index, streams, masks), state)
@@ -159,3 +159,9 @@ class Launcher:
         if not isinstance(coroutine, CoroutineType):
             raise TypeError("A party's program must be an `async def` function.")
         return coroutine
+
+
+@lru_cache(maxsize=2)
+def _ones(count: int) -> tuple[int, ...]:
+    """Shared, since thousands of cohorts may be alive at once."""
+    return (1,) * count

@@ -187,8 +187,11 @@ class Blocks:
         return messages
 
     def _kept(self, block: Block) -> Block:
+        """Millions of rows may wait, so their columns are no wider than they must be."""
         if isinstance(block.data, bytes):
             block.data = self._spool.keep(block.data)
+        block.first_byte_ns = block.arrival_ns  # Only a downlink asks for it, and that is past.
+        block.numbers, block.sizes = _narrowed(block.numbers), _narrowed(block.sizes)
         return block
 
     def _found(self, process: Process, request: ReceiveRows) -> list[Block]:
@@ -210,6 +213,11 @@ class Blocks:
         for block in blocks:
             self._spool.release(block.data)
         return blocks
+
+
+def _narrowed(counts: Column) -> Column:
+    narrow: Column = counts.astype(np.min_scalar_type(-1 - int(counts.max())), copy=False)
+    return narrow
 
 
 def _choose(request: ReceiveRows, mail: Block, has_come: Mask) -> tuple[Column, int]:

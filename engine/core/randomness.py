@@ -1,6 +1,7 @@
 """All randomness, as a tree of keys under the seed. A key reveals nothing above or beside it."""
 
 import math
+from functools import cached_property
 from hashlib import blake2s, shake_128
 from typing import Any
 
@@ -41,8 +42,12 @@ class DeviceStreams:
         from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
         self._cipher = Cipher(algorithms.AES256(key), modes.ECB())
-        self._first = indices.start
-        self._draws = np.zeros(len(indices), np.int64)
+        self._indices = indices
+
+    @cached_property
+    def _draws(self) -> Column:
+        """How many each device has made."""
+        return np.zeros(len(self._indices), np.int64)
 
     def draw(self, places: Column, size: int) -> NDArray[np.uint8]:
         """A row of that size for each place."""
@@ -50,7 +55,7 @@ class DeviceStreams:
             raise ValueError(f"Cannot draw {size} bytes.")
         blocks = math.ceil(size / 16)
         counters = np.empty((len(places), blocks), _COUNTER)
-        counters["device"] = (self._first + places)[:, np.newaxis]
+        counters["device"] = (self._indices.start + places)[:, np.newaxis]
         counters["draw"] = (self._draws[places] + repeats_before(places))[:, np.newaxis]
         counters["block"] = np.arange(blocks)
         np.add.at(self._draws, places, 1)

@@ -9,7 +9,7 @@ import weakref
 from contextlib import suppress
 from typing import IO
 
-IN_MEMORY_BYTES = 16 * 2**20
+IN_MEMORY_BYTES = 12 * 2**20
 _SMALLEST_BYTES = 256
 """Keeping track of a smaller payload would take as much memory as it does."""
 _FILE_BYTES = 2**28

@@ -111,8 +111,9 @@ class Population:
         blocks = (np.arange(start, min(start + _BLOCK_CELLS, device_count)) for start in starts)
         own = np.hstack([each[task.collector_shards(each) == shard] for each in blocks])
         devices = np.repeat(own, self.impressions)
-        slots = np.tile(np.arange(self.impressions), len(own))
-        return Campaign(self.rows(devices * self.impressions + slots)[0], devices, slots)
+        slots = np.tile(np.arange(self.impressions, dtype=np.int32), len(own))
+        x, _ = self.rows(devices * self.impressions + slots)
+        return Campaign(x, devices.astype(np.int32), slots)
 
     def conversions(self, task: Task, devices: range) -> Conversions:
         numbers = np.arange(devices.start * self.impressions, devices.stop * self.impressions)

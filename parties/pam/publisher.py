@@ -64,8 +64,13 @@ async def train(me: Party, task: Task, terms_at: TermsAt, rejected: dict[str, in
 
 async def _show_and_relay(me: Party, task: Task, campaign: Campaign) -> int:
     await show(me, campaign, task.bits)
+    return await relay(me, task, _quotas(task, campaign))
+
+
+def _quotas(task: Task, campaign: Campaign) -> Integers:
+    """A row for each device: its number, and how many of its impressions are due."""
     due = campaign.devices[campaign.slots < task.max_impressions]
-    return await relay(me, task, np.column_stack(np.unique(due, return_counts=True)))
+    return np.column_stack(np.unique(due, return_counts=True)).astype(np.int32)
 
 
 def _due(task: Task, campaign: Campaign) -> Integers:

@@ -102,6 +102,7 @@ def _start_private(stack: ExitStack, folder: str) -> None:
     home = {"HOME": folder, "PYTHONUSERBASE": site.getuserbase()}
     import_ray()
     stack.enter_context(variables(_QUIET | _DIRECT | _LEAN | _NO_JOB | ONE_THREAD | private))
+    stack.enter_context(_left_out("serialization.serialization_addons"))  # See `lean_worker`.
     # Looking for a TPU would ask a metadata address too.
     resources = {"num_cpus": usable_cores(), "num_gpus": 0, "resources": {"TPU": 0}}
     try:
