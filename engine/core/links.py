@@ -1,6 +1,7 @@
 """The links from one party, or from each device of a cohort. Each carries one message at a time,
 in the order sent."""
 
+from types import MappingProxyType
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +11,9 @@ from engine.core.cast import Cast
 from engine.core.columns import LATEST_NS, Bundle, Column, as_times, grouped, repeats_before
 from engine.core.network import Link, transfer_ns
 
+_NONE_YET: Any = MappingProxyType({})
+"""In place of an empty dict, which most of a million devices would never use."""
+
 
 class Links:
     __slots__ = ("_cast", "_delayed_ns", "_free_ns", "_ids", "_is_cohort", "_sent", "_with_cohort")
@@ -18,26 +22,27 @@ class Links:
         self._cast = cast
         self._ids = ids
         self._is_cohort = is_cohort
-        self._sent: Any = np.zeros(len(ids), np.int64) if is_cohort else [0]
+        self._sent: Any = np.zeros(len(ids), np.int64) if is_cohort else 0
         """How many each sender has sent. A message is known by its number in that order."""
         self._free_ns: dict[int | tuple[int, int], int] = {}
         """When each link is free again: by receiver or, in a cohort, by sender and receiver."""
-        self._with_cohort: dict[int, NDArray[Any]] = {}
+        self._with_cohort: dict[int, NDArray[Any]] = _NONE_YET
         """The same as a column for a cohort's devices, once rows have gone over those links."""
-        self._delayed_ns: dict[tuple[int, int, str], int] = {}
+        self._delayed_ns: dict[tuple[int, int, str], int] = _NONE_YET
 
     def number(self, sender: int) -> int:
         """That of its next message."""
-        place = sender - self._ids.start
-        number = self._sent[place]
-        self._sent[place] = number + 1
-        return int(number)
+        if not self._is_cohort:
+            self._sent += 1
+            return int(self._sent - 1)
+        self._sent[sender - self._ids.start] += 1
+        return int(self._sent[sender - self._ids.start] - 1)
 
     def number_rows(self, devices: Column) -> Column:
         """As `number`, for a message from or to each of these."""
         if not self._is_cohort:
-            self._sent[0] += len(devices)
-            return np.arange(self._sent[0] - len(devices), self._sent[0])
+            self._sent += len(devices)
+            return np.arange(self._sent - len(devices), self._sent)
         places = devices - self._ids.start
         numbers: Column = self._sent[places] + repeats_before(places)
         np.add.at(self._sent, places, 1)
@@ -74,6 +79,7 @@ class Links:
         latencies_ns = as_times([link.latency_ns for link in links])
         key, ids = self._column_of(bundle.target)
         if key not in self._with_cohort:
+            self._with_cohort = self._with_cohort or {}
             self._with_cohort[key] = self._new_column(bundle.target, ids)
         free_ns, places = self._with_cohort[key], devices - ids.start
         latest_ns = max(int(times_ns.max()), int(free_ns[places].max()))
@@ -98,6 +104,7 @@ class Links:
         """When that byte really gets there. A delayed message holds up those behind it."""
         key = receiver, sender, byte
         if delay_ns or key in self._delayed_ns:
+            self._delayed_ns = self._delayed_ns or {}
             time_ns = self._delayed_ns[key] = max(time_ns + delay_ns, self._delayed_ns.get(key, 0))
         return time_ns
 
