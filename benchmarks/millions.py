@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from benchmarks.command import Measured, measure
 from benchmarks.table import Table, judged
@@ -57,7 +58,7 @@ def node_tables() -> Iterator[Table]:
     ]
 
 
-def _pam(size: int, *flags: str, **options: object) -> Measured:
+def _pam(size: int, *flags: str, **options: Any) -> Measured:
     return measure("pam", *flags, weigh=True, devices=size, features=32, test_fraction=0, **options)
 
 
