@@ -245,9 +245,10 @@ import os, signal, sys, time
 import psutil, ray, engine
 from ray._private.node import Node
 
-def start_and_hang(node, *arguments, start=Node.start_raylet, **options):
+start = Node.start_raylet
+
+def start_and_hang(node, *arguments, **options):
     start(node, *arguments, **options)
-    Node.start_raylet = start
     if sys.argv[1] == "fails":
         raise RuntimeError("No luck.")
     os.kill(os.getpid(), signal.SIGINT)
@@ -260,6 +261,7 @@ try:
 except KeyboardInterrupt:
     print("interrupted")
 print(psutil.Process().children(recursive=True))
+Node.start_raylet = start
 print(engine.run("story.py")["status"])
 """
 
