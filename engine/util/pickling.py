@@ -65,7 +65,10 @@ class _Texts:
         self._texts = texts
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return marshal.loads, (marshal.dumps(self._texts, 2),)  # Later versions note them too.
+        joined = "\0".join(self._texts)
+        if joined.count("\0") >= len(self._texts):  # One of them holds the separator.
+            return list, (tuple(self._texts),)
+        return str.split, (joined, "\0")
 
 
 def _with_texts_packed(values: dict[Any, Any]) -> dict[Any, Any]:

@@ -27,3 +27,9 @@ def test_a_long_list_of_texts_arrives_whole_and_once():
     arrived = pickle.loads(pickling.dumps(inputs))
     assert arrived == inputs
     assert arrived["ids"] is arrived["again"]
+
+
+def test_a_long_list_of_texts_may_hold_empty_ones_and_nul():
+    for texts in (["a\0b", "c"], [""], ["", "😀"]):
+        inputs = {"ids": texts * 50_000}
+        assert pickle.loads(pickling.dumps(inputs)) == inputs
