@@ -47,7 +47,7 @@ class Declarations:
             if isinstance(end := cast.party_or_role(who), int) and cast.group(end).cohort_size:
                 raise ValueError(f'script.service: "{who}" runs in a cohort. Name its whole role.')
         cast.resolve_all(self.distrusts)
-        self.shards.owners(range(len(cast.host_of)))
+        self.shards.owners(range(len(cast.host_of)))  # Only to look their names up.
         for who in self.restarts:
             if self._has_cohorts(who):
                 raise ValueError(f"script.restarts: {_no_restart(who)}")

@@ -89,7 +89,7 @@ class Blocks:
             self.unpack(process, topic)
 
     def remove_all(self, process: Process) -> list[Block]:
-        self.settle(process)
+        """Its offer must have been settled."""
         topics = list(process.blocks or ())
         return [block for topic in topics for block in self._remove(process, topic, None)]
 
@@ -147,12 +147,8 @@ class Blocks:
 
     def _note_waits(self, process: Process, answer: Answer) -> None:
         """Those of a `gather` that timed out, or that moved the clock."""
-        request, bundle, deadline_ns = (
-            answer.request,
-            answer.rows.bundle,
-            answer.request.deadline_ns,
-        )
-        devices = request.devices[: answer.settled]
+        bundle, deadline_ns = answer.request.bundle, answer.request.deadline_ns
+        devices = answer.request.devices[: answer.settled]
         is_missing = np.ones(len(devices), bool)
         is_missing[devices.searchsorted(answer.rows.devices)] = False
         ends_ns = np.full(len(devices), answer.since_ns)

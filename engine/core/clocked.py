@@ -1,15 +1,16 @@
 """What the `me` of a party and of a cohort have in common: a name, a clock, and phases."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from inspect import iscoroutinefunction
+from itertools import repeat
 from typing import NamedTuple
 
 from engine.core.adversary import DROP, Rewrite
 from engine.core.cast import Cast
 from engine.core.clock import NS_PER_S
-from engine.core.codec import encode_message
+from engine.core.codec import encode_message, encode_rows
 from engine.core.state import State
 from engine.core.trace import Event, Span
 
@@ -77,6 +78,18 @@ class Clocked:
         if rewrite is not None and (not callable(rewrite) or iscoroutinefunction(rewrite)):
             raise TypeError("on_send takes a plain function of the receiver, topic and payload.")
         self._state.rewrite = rewrite
+
+    def _encoded_rows(
+        self, receivers: Iterable[int], topic: str, rows: Iterable[object]
+    ) -> Iterator[bytes | None]:
+        """The message for each row, or None where `on_send` drops it."""
+        messages: Iterator[bytes | None] = encode_rows(rows)
+        if self._state.rewrite:
+            messages = map(self._rewritten, receivers, repeat(topic), rows)
+        if self._state.charges is not None:
+            messages = iter(list(messages))  # The rows may be made only now, which takes time too.
+            self._state.charge()
+        return messages
 
     def _rewritten(self, receiver: int, topic: str, payload: object) -> bytes | None:
         """The message as `on_send` leaves it, or None if it is dropped."""

@@ -22,6 +22,7 @@ _TOO_DEEP = f"A message can be nested {MAX_DEPTH} levels deep, and cannot hold i
 _ARRAY, _BIG_INT, _OBJECT_ARRAY = 1, 2, 3
 _PLAIN = frozenset({bytes, int, float, str, bool, type(None)})
 _NUMBERS = "?bhilqBHILQefd"
+_SCALARS = _NUMBERS + "SU"
 _PART_BYTES = 2**20
 
 
@@ -185,7 +186,7 @@ def _encode_other(value: object) -> object:
         return Ext(_ARRAY, _encoder.encode((value.dtype.str, value.shape, _array_bytes(value))))
     if isinstance(value, np.ndarray) and value.dtype.kind == "O":
         return Ext(_OBJECT_ARRAY, encode((value.shape, value.ravel().tolist())))
-    if isinstance(value, np.generic) and value.dtype.char in f"{_NUMBERS}SU":
+    if isinstance(value, np.generic) and value.dtype.char in _SCALARS:
         return value.item()
     if isinstance(value, _BigInt):
         size = value.value.bit_length() // 8 + 1

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Sequence
-from functools import partial
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from engine.core import reading
 from engine.core.clock import times_ns, to_ns
 from engine.core.clocked import Clocked, Context, check_topic
-from engine.core.codec import encode_rows
 from engine.core.columns import LATEST_NS, Bundle, Column, as_times, chosen_places, in_parts
 from engine.core.randomness import DeviceStreams
 from engine.core.requests import Pause, SendRows
@@ -84,12 +83,7 @@ class Cohort(Clocked):
         check_topic(topic)
         state = self._state
         receiver, chosen = self._cast.party(to), self._chosen(devices)
-        messages: Iterable[bytes | None] = encode_rows(rows)
-        if state.rewrite:
-            messages = map(partial(self._rewritten, receiver, topic), rows)
-        if state.charges is not None:
-            messages = list(messages)  # The rows may be made only now, which takes time too.
-            state.charge()
+        messages = self._encoded_rows(repeat(receiver), topic, rows)
         at_ns = leaves_ns = self._not_before_now(at_s, len(chosen))
         if state.lag_ns:
             lags_ns = [round(state.lag_ns * state.slowdowns[device]) for device in chosen.tolist()]

@@ -11,7 +11,7 @@ import numpy as np
 from engine.core import randomness, reading
 from engine.core.clock import NS_PER_S, signed_ns, to_ns
 from engine.core.clocked import Clocked, Context, check_topic
-from engine.core.codec import decode, encode_message, encode_rows
+from engine.core.codec import decode, encode_message
 from engine.core.columns import (
     FEWEST_ROWS,
     LATEST_NS,
@@ -135,13 +135,7 @@ class Party(Clocked):
         receivers = self._members(role, members)
         if len(rows) != len(receivers):
             raise ValueError(f"There are {len(rows):,} rows for {len(receivers):,} members.")
-        messages: Iterable[bytes | None] = encode_rows(rows)
-        if self._state.rewrite:
-            messages = map(self._rewritten, receivers, repeat(topic), rows)
-        if self._state.charges is not None:
-            messages = list(messages)
-            self._state.charge()
-        await self._send_each(receivers, topic, iter(messages))
+        await self._send_each(receivers, topic, self._encoded_rows(receivers, topic, rows))
 
     @overload
     async def recv(

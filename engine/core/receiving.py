@@ -86,15 +86,13 @@ class Receiving:
     def deliver_block(self, block: Block) -> None:
         bundle = block.bundle
         is_watched = any(topics.fullmatch(bundle.topic) for topics in self._watched.values())
-        if is_watched or self._is_behind_downlink(bundle):
+        if is_watched or self._is_behind_downlink(bundle) or self._predates_restart(block):
             for message in block.messages():
                 self.deliver(message)
         elif self._queue.is_closed[bundle.target]:
             self._discard_block(block)
-        elif (process := self._queue.process_of(bundle.target)).started_ns > block.arrival_ns.min():
-            for message in block.messages():
-                self.deliver(message)
         else:
+            process = self._queue.process_of(bundle.target)
             self.blocks.put(process, block)
             if process.is_waiting and self._may_await(process, bundle):
                 self._wake(process)
@@ -274,6 +272,11 @@ class Receiving:
             _, sender, topic = request.channel
             return topic == bundle.topic and self._source(sender) == bundle.source
         return isinstance(request, Select) and bundle.topic in request.selector.topics
+
+    def _predates_restart(self, block: Block) -> bool:
+        """Whether some of its rows came while their receiver was down."""
+        process = self._queue.processes.get(block.bundle.target)
+        return process is not None and process.started_ns > int(block.arrival_ns.min())
 
     def _is_behind_downlink(self, bundle: Bundle) -> bool:
         if not self._has_downlinks:
