@@ -35,13 +35,15 @@ bench: setup
 
 # The libraries that the benchmarks measure against. Their pins can contradict partysim's,
 # so each has an environment of its own.
-peers: .venv/peers/spu/installed .venv/peers/mpyc/installed .venv/peers/secretflow/installed
+peers: $(foreach peer,spu mpyc secretflow sdmetrics anonymeter,.venv/peers/$(peer)/installed)
 
 PEER_PYTHON := python3.11
 .venv/peers/spu/installed: PINS := spu==0.9.5 jax==0.4.34 jaxlib==0.4.34 numpy==1.26.4
 .venv/peers/mpyc/installed: PINS := mpyc==0.11 gmpy2==2.3.2 numpy==2.4.6 uvloop==0.24.0
 .venv/peers/secretflow/installed: PINS := secretflow-lite==1.13.0b0 sf-heu==0.6.0.dev20250514 numpy==1.26.4
 .venv/peers/secretflow/installed: PEER_PYTHON := python3.10
+.venv/peers/sdmetrics/installed: PINS := sdmetrics==0.32.0 pyarrow
+.venv/peers/anonymeter/installed: PINS := anonymeter==1.1.0
 
 .venv/peers/%/installed: Makefile
 	$(PEER_PYTHON) -m venv $(@D)

@@ -60,9 +60,7 @@ SECTIONS = {
     ),
     "canary": Section("Canary probes", canary.tables, needs="torch, transformers and distilgpt2"),
     "disclosure": Section(
-        "Disclosure protection",
-        disclosure.tables,
-        needs="sdmetrics and anonymeter, or SDMETRICS_PYTHON and ANONYMETER_PYTHON",
+        "Disclosure protection", disclosure.tables, needs="`make peers`, with python3.11"
     ),
     "audits": Section("Audits", audits.tables),
     "secagg-sweep": Section("What each round costs", secagg.sweep_tables, "secagg"),

@@ -1,12 +1,11 @@
 """Disclosure protection: beside SDMetrics on Adult, and alone on millions of rows.
 
-SDMetrics may hold pandas back, so it can live in an environment of its own, whose interpreter
-SDMETRICS_PYTHON names. Both sides are then timed there. So this file imports little.
+SDMetrics holds pandas back, so both sides are timed in its environment, and this file imports
+little.
 """
 
 import importlib
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -20,7 +19,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks import disclosure_attacks
+from benchmarks import disclosure_attacks, peers
 from benchmarks.table import DATA, ROOT, Table, at_least, judged
 from parties.disclosure import DisclosureProtection, fidelity
 
@@ -34,6 +33,8 @@ _SYNTHESISERS: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
 
 
 def tables() -> Iterator[Table]:
+    if not peers.are_installed("sdmetrics", "anonymeter"):
+        return
     yield [
         _beside_sdmetrics(method, size, has_target)
         for method in ("cap", "zero_cap", "generalized_cap")
@@ -56,7 +57,7 @@ def tables() -> Iterator[Table]:
 
 
 def _beside_sdmetrics(method: str, size: int, has_target: bool) -> dict[str, str]:
-    found = _apart(os.environ.get("SDMETRICS_PYTHON", sys.executable), "adult", method, size)
+    found = _apart(peers.python("sdmetrics"), "adult", method, size)
     speed_up, error = found["peer_s"] / found["own_s"], found["error"]
     difference = f"{error:.0e}"
     if has_target:
@@ -82,7 +83,7 @@ def _at_scale(method: str, shape: str, power: int) -> dict[str, str]:
 
 
 def _fidelity(name: str) -> dict[str, str]:
-    found = _apart(os.environ.get("SDMETRICS_PYTHON", sys.executable), "quality", name)
+    found = _apart(peers.python("sdmetrics"), "quality", name)
     speed_up, error = found["peer_s"] / found["own_s"], found["error"]
     return {
         "Table": name,
@@ -112,10 +113,7 @@ def quality(name: str) -> dict[str, float]:
 
 
 def adult(method: str, size: int) -> dict[str, float]:
-    try:
-        peer = importlib.import_module("sdmetrics.single_table").DisclosureProtection
-    except ModuleNotFoundError:
-        sys.exit("Install sdmetrics, or name a Python that has it in SDMETRICS_PYTHON.")
+    peer = importlib.import_module("sdmetrics.single_table").DisclosureProtection
     tables = [
         pd.read_csv(ADULT / name, nrows=size) for name in ("adult.csv", "adult_ctgan_10k.csv")
     ]
@@ -164,9 +162,9 @@ def _timed(function: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - started_s, result
 
 
-def _apart(python: str, *call: object) -> Any:
+def _apart(python: Path | str, *call: object) -> Any:
     """In a new process, whose peak memory is that of this measurement alone."""
-    command = [str(Path(python).absolute()), "-m", "benchmarks.disclosure", json.dumps(call)]
+    command = [str(python), "-m", "benchmarks.disclosure", json.dumps(call)]
     return json.loads(subprocess.check_output(command, cwd=ROOT))
 
 

@@ -1,12 +1,10 @@
 """The attacks on a synthetic table: beside SDMetrics and Anonymeter on Adult, and alone at scale.
 
-Each peer runs in the interpreter that SDMETRICS_PYTHON or ANONYMETER_PYTHON names, and partysim in
-this one. So this file imports partysim only where it is measured.
+Each peer runs in its own environment, so this file imports partysim only where it is measured.
 """
 
 import importlib
 import json
-import os
 import resource
 import subprocess
 import sys
@@ -21,7 +19,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.table import DATA, ROOT, Table, judged
+from benchmarks import peers
+from benchmarks.table import DATA, Table, judged
 
 SHARES, ROWS, DISTANCE_ROWS, TARGETS = (0, 0.1, 1), 10_000, 2000, 2000
 FIRST = ["fnlwgt", "workclass", "race", "sex", "capital_loss", "native_country", "income"]
@@ -31,10 +30,12 @@ Found = dict[str, Any]
 
 
 def tables() -> Iterator[Table]:
-    peers = _apart("SDMETRICS_PYTHON", "sdmetrics") | _apart("ANONYMETER_PYTHON", "anonymeter")
+    theirs: dict[str, Found] = {}
+    for peer in ("sdmetrics", "anonymeter"):
+        theirs |= peers.run(peer, "benchmarks.disclosure_attacks", peer)
     ours = partysim()
-    yield [_risks(case, ours[case], peers[case]) for case in ours if "Distances" not in case]
-    yield [_distances(case, ours[case], peers[case]) for case in ours if "Distances" in case]
+    yield [_risks(case, ours[case], theirs[case]) for case in ours if "Distances" not in case]
+    yield [_distances(case, ours[case], theirs[case]) for case in ours if "Distances" in case]
     yield [_at_scale(rows) for rows in (10_000, 100_000)]
 
 
@@ -182,15 +183,6 @@ def _timed(function: Callable[[], Any]) -> Found:
     return {"value": function(), "s": cpu_s() - before_s}
 
 
-def _apart(variable: str, peer: str) -> dict[str, Found]:
-    python = str(Path(os.environ.get(variable, sys.executable)).absolute())
-    command = [python, "-m", "benchmarks.disclosure_attacks", peer]
-    return dict(json.loads(subprocess.check_output(command, cwd=ROOT)))
-
-
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    try:
-        print(json.dumps({"sdmetrics": sdmetrics, "anonymeter": anonymeter}[sys.argv[1]]()))
-    except ModuleNotFoundError:
-        sys.exit(f"Install {sys.argv[1]}, or name its Python in {sys.argv[1].upper()}_PYTHON.")
+    print(json.dumps({"sdmetrics": sdmetrics, "anonymeter": anonymeter}[sys.argv[1]]()))

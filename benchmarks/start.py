@@ -14,15 +14,18 @@ from benchmarks.command import PARTYSIM, measure
 from benchmarks.table import Table, at_most, judged, listed
 
 _AUDIT_S = 10
+_SCENARIOS = (
+    *("pam", "linreg", "psi", "vertical", "private-join"),
+    *("canary", "disclosure", "secagg", "attribution"),
+)
 
 
 def tables() -> Iterator[Table]:
-    names = "pam", "linreg", "psi", "vertical", "canary", "disclosure", "secagg", "attribution"
     yield [
         {"Scenario": f"`{name}`"}
         | _columns(name, "local", "Local", "The audit adds", most_s=2)
         | _columns(name, "ray", "Ray", "On Ray it adds", most_s=10)
-        for name in names
+        for name in _SCENARIOS
     ]
     help_s, bare_s = _wall_s(PARTYSIM, "--help"), _wall_s(sys.executable, "-c", "import numpy")
     yield listed(
