@@ -32,9 +32,10 @@ class Outcome(dict[str, Any]):
         self, crashed: Sequence[str], adversaries: Collection[str], externals: Collection[str] = ()
     ) -> None:
         self._crashed = crashed
-        self._externals = externals
         self.adversaries = adversaries
         """The names of the parties that `--adversary` or `--external` took over."""
+        self.externals = externals
+        """Those among them that `--external` did. They mean to follow the protocol."""
         self.cohort_names: dict[str, list[str]] = {}
         """For a role in cohorts, the name of each one's first member, in the order of results."""
         self.honest = self
@@ -43,7 +44,7 @@ class Outcome(dict[str, Any]):
     def __missing__(self, name: str) -> Any:
         if name in self._crashed:
             raise Abort(f"{name} crashed, and its result is needed")
-        if name in self._externals:
+        if name in self.externals:
             raise Abort(
                 f"the result of {name} is needed, and what the outside program returned does not "
                 "have the type that the party's own program returns"

@@ -3,6 +3,7 @@
 docs/external.md has the protocol. The lines come from a `Child` or, in a replay, a `Playback`.
 """
 
+import dataclasses
 import inspect
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -171,11 +172,26 @@ def _line(fields: Mapping[str, object]) -> bytes:
 
 
 def _as_payloads(inputs: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
-    """Those that a payload could hold, as they would arrive. One may name its own stand-in."""
+    """Those that a payload could hold, as they would arrive."""
     for name, value in inputs.items():
-        given = value.as_payload() if hasattr(type(value), "as_payload") else value
-        with suppress(TypeError, ValueError):
-            yield name, decode(encode_message(given))
+        with suppress(TypeError, ValueError, RecursionError):
+            yield name, decode(encode_message(_with_stand_ins(value)))
+
+
+def _with_stand_ins(value: Any) -> object:
+    """At any depth, an object may name its own stand-in. A `partial`'s is its keywords."""
+    if hasattr(type(value), "as_payload"):
+        return value.as_payload()
+    if isinstance(value, partial):
+        return dict(_as_payloads(value.keywords))
+    if isinstance(value, list | tuple):
+        return [_with_stand_ins(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _with_stand_ins(item) for key, item in value.items()}
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        names = (field.name for field in dataclasses.fields(value))
+        return {name: _with_stand_ins(getattr(value, name)) for name in names}
+    return value
 
 
 def _result(value: object, own: Program) -> AdversaryResult:

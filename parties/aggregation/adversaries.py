@@ -3,6 +3,8 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from parties.aggregation.task import Task
+
 Outcome = Mapping[str, Any]
 """What `script.play()` returned. A plain mapping stands for a run without adversaries."""
 
@@ -11,6 +13,11 @@ def adversaries_among(outcome: Outcome, party: str) -> list[str]:
     """The adversaries among that party and its shards, or among that role's members."""
     names: Collection[str] = getattr(outcome, "adversaries", ())
     return sorted(name for name in names if name == party or name.startswith(f"{party}-"))
+
+
+def outside_helpers(outcome: Outcome, task: Task) -> list[str]:
+    """Those that `--external` took over. They keep no log of their noise."""
+    return [name for name in task.helper_names if name in getattr(outcome, "externals", ())]
 
 
 def own_programs(outcome: Outcome) -> Outcome:

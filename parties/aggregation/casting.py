@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from engine import BadInput, Script
-from parties.aggregation.adversaries import adversaries_among, own_programs
+from engine import Abort, BadInput, Script
+from parties.aggregation.adversaries import adversaries_among, outside_helpers, own_programs
 from parties.aggregation.batch import BatchLog
 from parties.aggregation.device import DEVICE_CHEATS
 from parties.aggregation.envelope import ID_SIZE
@@ -72,17 +72,10 @@ def cohort_size(wanted: int | None, devices: int, bytes_each: int, name: str = "
     return wanted
 
 
-class _WithKeys(partial[Any]):
-    def as_payload(self) -> dict[str, bytes]:
-        """An outside program that plays this helper gets the keys without the function."""
-        keys, verify_key = self.keywords["keys"], self.keywords["verify_key"]
-        return {"private_key": keys.private_key, "verify_key": verify_key}
-
-
 def cast_helpers(script: Script, task: Task, keys: Sequence[hpke.KeyPair]) -> None:
     """`helper-0`, `helper-1`, …, with secure links. They and the collector are servers."""
     verify_key = script.random_bytes(task.vdaf.verify_key_size)
-    add_ups = [_WithKeys(verify_and_add, keys=own, verify_key=verify_key) for own in keys]
+    add_ups = [partial(verify_and_add, keys=own, verify_key=verify_key) for own in keys]
     cast_aggregators(script, task, add_ups, prover="device")
 
 
@@ -139,14 +132,14 @@ def merged_log(outcome: Mapping[str, Any], task: Task, batch: int = 0) -> BatchL
     """What one helper and its shards accepted and rejected, with all helpers' noise and shares.
 
     That helper is an honest one, if there is any. There is no noise, and there are no shares, if
-    an adversary's own program never finished.
+    a helper is an outside program, or an adversary whose own program never finished.
     """
     results, names = own_programs(outcome), task.helper_names
     witness = min(names, key=lambda name: len(adversaries_among(outcome, name)))
-    workers = [results[task.worker(witness, shard)][batch] for shard in range(task.shards)]
-    merged = BatchLog(rounds=results[witness][batch].rounds)
+    workers = [_log(results, task.worker(witness, shard), batch) for shard in range(task.shards)]
+    merged = BatchLog(rounds=_log(results, witness, batch).rounds)
     adversaries = set(names).intersection(adversaries_among(outcome, "helper"))
-    if all(name in results for name in adversaries):
+    if all(name in results for name in adversaries) and not outside_helpers(outcome, task):
         logs = [results[name][batch] for name in names]
         merged.noise = [sum(each) for each in zip(*(one.noise for one in logs), strict=True)]
         merged.shares = [share for one in logs for share in one.shares]
@@ -156,6 +149,12 @@ def merged_log(outcome: Mapping[str, Any], task: Task, batch: int = 0) -> BatchL
     if task.shards > 1:
         merged.rounds += max(worker.rounds for worker in workers)
     return merged
+
+
+def _log(results: Mapping[str, Sequence[BatchLog]], name: str, batch: int) -> BatchLog:
+    if batch >= len(results[name]):
+        raise Abort(f"{name} returned no log of batch {batch}, and no honest helper has one")
+    return results[name][batch]
 
 
 def accepted_places(log: BatchLog, sent_ids: Bytes) -> Integers:

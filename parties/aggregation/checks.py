@@ -6,7 +6,8 @@ else warns of what it could not check.
 If the collector is an adversary, the release is taken from the helpers. The check of the sum can
 still fail if it changed what devices were told. If a helper is one, an honest helper says which
 reports were accepted, and the sum is checked with the noise that the adversary's `honest()` drew.
-That cannot be done if it never finished, or if the collector is an adversary too.
+That cannot be done if it never finished, or if the collector is an adversary too. An outside
+helper tells nobody its noise, so the release need only be as near the truth as that noise allows.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -15,7 +16,12 @@ from typing import Any
 import numpy as np
 
 from engine import Abort, Script
-from parties.aggregation.adversaries import adversaries_among, claims_of_devices, own_programs
+from parties.aggregation.adversaries import (
+    adversaries_among,
+    claims_of_devices,
+    outside_helpers,
+    own_programs,
+)
 from parties.aggregation.batch import BatchLog
 from parties.aggregation.casting import merged_log
 from parties.aggregation.device import Sent, report_bytes
@@ -63,6 +69,8 @@ def check_release(
 
     if unaccounted:
         _report_unaccounted(script, outcome, task, batch, unaccounted, log)
+    elif checks_sum and _only_outsiders_add_to_it(outcome, task):
+        _check_within_noise(script, task, released_sum, true_sum)
     elif checks_sum and _can_check_sum(script, outcome, task, log):
         noisy_sum = [total + noise for total, noise in zip(true_sum, log.noise, strict=True)]
         script.check(_TRUE_SUM, released_sum == noisy_sum)
@@ -148,6 +156,26 @@ def _report_unaccounted(
         f'leave them out, and "{_TRUE_SUM}" is not checked.',
         public=f'No honest device sent some accepted reports, so "{_TRUE_SUM}" is not checked.',
     )
+
+
+def _only_outsiders_add_to_it(outcome: Mapping[str, Any], task: Task) -> bool:
+    others = {*adversaries_among(outcome, "helper")} - {*getattr(outcome, "externals", ())}
+    has_others = others or adversaries_among(outcome, task.collector)
+    return bool(outside_helpers(outcome, task)) and not has_others
+
+
+def _check_within_noise(
+    script: Script, task: Task, released_sum: Sequence[int], true_sum: Sequence[int]
+) -> None:
+    bound = task.helpers * task.helper_noise.bound
+    errors = (abs(released - true) for released, true in zip(released_sum, true_sum, strict=True))
+    script.check("the release is the true sum, to within the noise", max(errors) <= bound)
+    if bound:
+        script.warn(
+            "An outside helper's noise is unknown. Nothing checks that it adds enough, and an "
+            f"error in a sum shows only above {bound:,}. A greater ε narrows that.",
+            public=True,
+        )
 
 
 def _can_check_sum(script: Script, outcome: Mapping[str, Any], task: Task, log: BatchLog) -> bool:

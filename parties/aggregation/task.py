@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from hashlib import sha256
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -24,6 +24,19 @@ RELEASE_TIMEOUT_S = 1000 * HOUR_S
 first, and the run's reason names the real cause."""
 _LOT_BYTES, _LOT_REPORTS = 2**22, 1000
 _STRIPE = 1000
+
+
+@dataclass(frozen=True)
+class HelperNoise:
+    """The discrete distribution from which each helper draws. A Gaussian's scale is σ."""
+
+    kind: Literal["gaussian", "laplace"]
+    scale: float
+
+    @property
+    def bound(self) -> int:
+        """A draw is farther from 0 with a probability below 10⁻¹⁷."""
+        return math.ceil({"gaussian": 9, "laplace": 40}[self.kind] * self.scale)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,8 +98,14 @@ class Task(ABC):
         return sha256(f"partysim task {asdict(self)} {decided}".encode()).digest()
 
     def as_payload(self) -> dict[str, Any]:
-        """What an outside program is told. It could not work out `id` from the fields."""
-        return asdict(self) | {"id": self.id, "prio3": self.vdaf.parameters}
+        """What an outside program is told: the fields, and what it could not work out of them."""
+        return asdict(self) | {
+            "id": self.id,
+            "prio3": self.vdaf.parameters,
+            "collector": self.collector,
+            "recurs": self.recurs,
+            "helper_noise": self.helper_noise,
+        }
 
     @cached_property
     def vdaf(self) -> Prio3[Any]:
@@ -112,6 +131,10 @@ class Task(ABC):
             return needed
         # A sum of discrete Gaussians acts as a single one only if each is wide enough.
         return max(needed / (self.helpers - 1), Fraction(2 * SMOOTH_VARIANCE))
+
+    @property
+    def helper_noise(self) -> HelperNoise:
+        return HelperNoise("gaussian", math.sqrt(self.helper_variance))
 
     @property
     def sigma(self) -> float:

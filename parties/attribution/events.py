@@ -58,6 +58,11 @@ class Events:
         sites = tuple(self.sites[number] for number in kept.tolist())
         return Events(rows, starts - starts[0], sites, self.conversion_sites)
 
+    def as_payload(self) -> dict[str, object]:
+        """For an outside program. A payload cannot hold rows with named fields."""
+        columns = {name: self.rows[name] for name in EVENT.names or ()}
+        return vars(self) | {"rows": columns}
+
     def count_ties(self) -> int:
         """How many events have the same device and time as the one before."""
         is_tied = np.append(False, np.diff(self.rows["time_s"]) == 0)

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from parties import aggregation
-from parties.aggregation.task import MESSAGE_TIMEOUT_S
+from parties.aggregation.task import MESSAGE_TIMEOUT_S, HelperNoise
 from parties.crypto.prio3 import Prio3L1BoundSum
 
 INSTRUCTIONS_S = 600
@@ -45,6 +45,10 @@ class Task(aggregation.Task):
     @property
     def noise_scale(self) -> Fraction:
         return 2 * self.max_value / Fraction(self.epsilon)
+
+    @property
+    def helper_noise(self) -> HelperNoise:
+        return HelperNoise("laplace", float(self.noise_scale))
 
     def closes_s(self, batch: int) -> float:
         return LEAD_S + self.duration_s + MESSAGE_TIMEOUT_S

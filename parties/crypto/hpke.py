@@ -49,6 +49,10 @@ class KeyPair:
     def private_key(self) -> bytes:
         return self._private.private_bytes_raw()
 
+    def as_payload(self) -> dict[str, bytes]:
+        """For an outside program that plays its owner."""
+        return {"private_key": self.private_key, "public_key": self.public_key}
+
     def __reduce__(self) -> tuple[type["KeyPair"], tuple[bytes]]:
         return KeyPair, (self.private_key,)
 

@@ -23,7 +23,7 @@ _LABELS_FROM_SUM = "read labels from that sum, knowing the others"
 def find_cheat(outcome: Mapping[str, Any], task: Task) -> str | None:
     """The first helper, or shard of one, that put offsets into the release."""
     logs, workers = own_programs(outcome), (task.worker(name, 0) for name in task.helper_names)
-    return next((name for name in workers if name in logs and logs[name][0].kept), None)
+    return next((name for name in workers if any(log.kept for log in logs.get(name, ()))), None)
 
 
 def attacks(task: Task, cheat: str) -> dict[str, Attack]:

@@ -327,7 +327,21 @@ def test_in_a_private_sum_it_is_told_the_task_and_its_keys(run):
     device, helper = (from_json(json.loads(Path(n).read_text())) for n in ("device-1", "helper-1"))
     assert (len(device["task"]["id"]), len(device["rows"])) == (32, 1)
     assert device["task"] == helper["task"]
-    assert KeyPair(helper["add_up"]["private_key"]).public_key == device["task"]["helper_keys"][1]
+    keys = KeyPair(helper["add_up"]["keys"]["private_key"])
+    assert keys.public_key == device["task"]["helper_keys"][1]
+
+
+@pytest.mark.slow
+def test_in_attribution_it_is_told_its_events_and_each_site_s_task(run):
+    code = 'json.dump(first["inputs"], open(first["name"], "w")); write({"return": None})'
+    run("attribution", devices=200, external=[python(n, code) for n in ("device-1", "helper-1")])
+    device, helper = (from_json(json.loads(Path(n).read_text())) for n in ("device-1", "helper-1"))
+    events, task = device["events"], helper["tasks"][0]
+    assert len(events["rows"]["time_s"]) == events["starts"][1]
+    assert device["setup"]["tasks"] == helper["tasks"]
+    scale = 2 * task["max_value"] / task["epsilon"]
+    assert task["helper_noise"] == {"kind": "laplace", "scale": scale}
+    assert KeyPair(helper["keys"]["private_key"]).public_key == task["helper_keys"][1]
 
 
 @pytest.mark.slow
