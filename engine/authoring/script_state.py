@@ -36,7 +36,10 @@ class ScriptState:
     """None until the play is over."""
     resources: ExitStack = field(default_factory=ExitStack)
     """What stays open until the scenario returns."""
+    _printed: set[Caution] = field(default_factory=set)
 
     def warn(self, caution: Caution) -> None:
         self.warnings.append(caution)
-        print_warning(caution.text)
+        if caution not in self._printed:
+            self._printed.add(caution)
+            print_warning(caution.text)

@@ -15,9 +15,14 @@ def adversaries_among(outcome: Outcome, party: str) -> list[str]:
     return sorted(name for name in names if name == party or name.startswith(f"{party}-"))
 
 
-def outside_helpers(outcome: Outcome, task: Task) -> list[str]:
-    """Those that `--external` took over. They keep no log of their noise."""
-    return [name for name in task.helper_names if name in getattr(outcome, "externals", ())]
+def outside_programs(outcome: Outcome) -> set[str]:
+    """The adversaries that `--external` put in. They mean to follow the protocol."""
+    return set(getattr(outcome, "externals", ()))
+
+
+def outside_helpers(outcome: Outcome, task: Task) -> set[str]:
+    """They keep no log of their noise."""
+    return outside_programs(outcome).intersection(task.helper_names)
 
 
 def own_programs(outcome: Outcome) -> Outcome:

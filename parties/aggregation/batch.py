@@ -36,6 +36,8 @@ class BatchLog:
     shares: list[list[int]] = field(default_factory=list)
     """The noisy share that it released. A merged log has one from each helper."""
     rounds: int = 0
+    bad_proofs_passed: int = 0
+    """How many proofs another helper called valid, though their verifier shares say otherwise."""
     kept: dict[str, Any] = field(default_factory=dict)
     """What a cheat noted down for its attack."""
 
@@ -135,7 +137,7 @@ class Batch:
                 case [bytes(checksum), _] if checksum != lot_checksum:
                     raise Abort(
                         f"the {self.task.collector} gave the helpers different reports, "
-                        f"or {peer} lies"
+                        f'or {peer} has the wrong checksum in "{topic}"'
                     )
                 case [bytes(), value] if layout(value) == layout(own):
                     values.append(value)

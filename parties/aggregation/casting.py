@@ -10,7 +10,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from engine import Abort, BadInput, Script
-from parties.aggregation.adversaries import adversaries_among, outside_helpers, own_programs
+from parties.aggregation.adversaries import (
+    adversaries_among,
+    outside_helpers,
+    outside_programs,
+    own_programs,
+)
 from parties.aggregation.batch import BatchLog
 from parties.aggregation.device import DEVICE_CHEATS
 from parties.aggregation.envelope import ID_SIZE
@@ -136,8 +141,8 @@ def merged_log(outcome: Mapping[str, Any], task: Task, batch: int = 0) -> BatchL
     """
     results, names = own_programs(outcome), task.helper_names
     witness = min(names, key=lambda name: len(adversaries_among(outcome, name)))
-    workers = [_log(results, task.worker(witness, shard), batch) for shard in range(task.shards)]
-    merged = BatchLog(rounds=_log(results, witness, batch).rounds)
+    workers = [_log(outcome, task.worker(witness, shard), batch) for shard in range(task.shards)]
+    merged = BatchLog(rounds=_log(outcome, witness, batch).rounds)
     adversaries = set(names).intersection(adversaries_among(outcome, "helper"))
     if all(name in results for name in adversaries) and not outside_helpers(outcome, task):
         logs = [results[name][batch] for name in names]
@@ -146,15 +151,20 @@ def merged_log(outcome: Mapping[str, Any], task: Task, batch: int = 0) -> BatchL
     for worker in workers:
         merged.rejected.update(worker.rejected)
         merged.accepted_ids += worker.accepted_ids
+        merged.bad_proofs_passed += worker.bad_proofs_passed
     if task.shards > 1:
         merged.rounds += max(worker.rounds for worker in workers)
     return merged
 
 
-def _log(results: Mapping[str, Sequence[BatchLog]], name: str, batch: int) -> BatchLog:
-    if batch >= len(results[name]):
-        raise Abort(f"{name} returned no log of batch {batch}, and no honest helper has one")
-    return results[name][batch]
+def _log(outcome: Mapping[str, Any], name: str, batch: int) -> BatchLog:
+    logs: Mapping[str, Sequence[BatchLog]] = own_programs(outcome)
+    if name in outside_programs(outcome) and batch >= len(logs.get(name, ())):
+        raise Abort(
+            f"no helper is the scenario's own, so {name} must return a list with "
+            '{"accepted_ids": BYTES} for each batch'
+        )
+    return logs[name][batch]
 
 
 def accepted_places(log: BatchLog, sent_ids: Bytes) -> Integers:

@@ -20,6 +20,7 @@ from parties.aggregation.adversaries import (
     adversaries_among,
     claims_of_devices,
     outside_helpers,
+    outside_programs,
     own_programs,
 )
 from parties.aggregation.batch import BatchLog
@@ -69,11 +70,14 @@ def check_release(
 
     if unaccounted:
         _report_unaccounted(script, outcome, task, batch, unaccounted, log)
-    elif checks_sum and _only_outsiders_add_to_it(outcome, task):
-        _check_within_noise(script, task, released_sum, true_sum)
+    elif checks_sum and _only_outside_noise_is_unknown(outcome, task):
+        _check_within_noise(script, task, released_sum, true_sum, batch)
     elif checks_sum and _can_check_sum(script, outcome, task, log):
         noisy_sum = [total + noise for total, noise in zip(true_sum, log.noise, strict=True)]
         script.check(_TRUE_SUM, released_sum == noisy_sum)
+    if _are_all_outside(outcome, "helper") and len(outside_helpers(outcome, task)) < task.helpers:
+        # The other helper's own verdict keeps such a report out, and so would hide the flaw.
+        script.check("no outside helper calls a bad proof valid", not log.bad_proofs_passed)
     if len(devices):
         ascending = np.sort(devices)
         distinct = 1 + int(np.count_nonzero(ascending[1:] != ascending[:-1])) + unaccounted
@@ -158,22 +162,32 @@ def _report_unaccounted(
     )
 
 
-def _only_outsiders_add_to_it(outcome: Mapping[str, Any], task: Task) -> bool:
-    others = {*adversaries_among(outcome, "helper")} - {*getattr(outcome, "externals", ())}
-    has_others = others or adversaries_among(outcome, task.collector)
-    return bool(outside_helpers(outcome, task)) and not has_others
+def _are_all_outside(outcome: Mapping[str, Any], *parties: str) -> bool:
+    """Whether there are adversaries among these, and each is an outside program."""
+    names = {name for party in parties for name in adversaries_among(outcome, party)}
+    return bool(names) and names <= outside_programs(outcome)
+
+
+def _only_outside_noise_is_unknown(outcome: Mapping[str, Any], task: Task) -> bool:
+    if adversaries_among(outcome, task.collector):
+        return False
+    return bool(outside_helpers(outcome, task)) and _are_all_outside(outcome, "helper")
 
 
 def _check_within_noise(
-    script: Script, task: Task, released_sum: Sequence[int], true_sum: Sequence[int]
+    script: Script, task: Task, released_sum: Sequence[int], true_sum: Sequence[int], batch: int
 ) -> None:
     bound = task.helpers * task.helper_noise.bound
-    errors = (abs(released - true) for released, true in zip(released_sum, true_sum, strict=True))
-    script.check("the release is the true sum, to within the noise", max(errors) <= bound)
-    if bound:
+    errors = [released - true for released, true in zip(released_sum, true_sum, strict=True)]
+    worst = max(errors, key=abs)
+    script.check("the release is the true sum, to within any noise", abs(worst) <= bound)
+    if abs(worst) > bound:
+        script.warn(f"Sum {errors.index(worst)} of batch {batch} is off by {worst:,}.")
+    elif bound:
         script.warn(
             "An outside helper's noise is unknown. Nothing checks that it adds enough, and an "
-            f"error in a sum shows only above {bound:,}. A greater ε narrows that.",
+            f"error in a sum shows only above {bound:,}. Try the greatest ε too, which is inf "
+            "where the scenario allows that: the check is then exact.",
             public=True,
         )
 

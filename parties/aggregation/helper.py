@@ -120,8 +120,10 @@ async def _agree_on_batch(batch: Batch, parts: list[_Subtotal]) -> int:
     """How many reports all helpers accepted. With too few, it refuses to go on."""
     task, accepted = batch.task, sum(part.accepted for part in parts)
     summary = [accepted, sha256(b"".join(part.checksum for part in parts)).digest()]
-    if any(other != summary for other in await batch.exchange("accepted", summary)):
-        raise Abort("the helpers accepted different reports")
+    summaries = await batch.exchange("accepted", summary)
+    if any(other != summary for other in summaries):
+        counted = " and ".join(f"{count:,}" for count, _ in summaries)
+        raise Abort(f"the helpers accepted different reports, {counted} of them")
     if accepted < task.min_batch:
         counts = sum((Counter(part.rejected) for part in parts), Counter[str]())
         rejected = ", ".join(f"{count} {why}" for why, count in counts.items())

@@ -36,7 +36,7 @@ class HelperNoise:
     @property
     def bound(self) -> int:
         """A draw is farther from 0 with a probability below 10⁻¹⁷."""
-        return math.ceil({"gaussian": 9, "laplace": 40}[self.kind] * self.scale)
+        return math.floor({"gaussian": 9, "laplace": 40}[self.kind] * self.scale)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -70,4 +70,6 @@ async def verify(batch: Batch, verify_key: bytes, lot: Opened) -> tuple[Bytes, d
     out_shares, is_consistent = vdaf.verify_next(ctx, state, messages)
     # A second round, because a client can craft a report that fails at one helper only.
     verdicts = await batch.exchange("verdicts", proof_holds & is_consistent)
-    return out_shares, {"unreadable": np.all(readable, 0), "bad-proof": np.all(verdicts, 0)}
+    is_readable = np.all(readable, 0)
+    batch.log.bad_proofs_passed += int(np.sum(is_readable & ~proof_holds & np.any(verdicts, 0)))
+    return out_shares, {"unreadable": is_readable, "bad-proof": np.all(verdicts, 0)}

@@ -4,9 +4,7 @@ import math
 
 from engine import Script
 from parties.aggregation import Task
-from parties.aggregation.adversaries import Outcome, adversaries_among
-
-NO_GUARANTEE = "the stated ε does not hold"
+from parties.aggregation.adversaries import Outcome, adversaries_among, outside_helpers
 
 
 def keeps_epsilon(outcome: Outcome, task: Task, ally: str | None = None) -> bool:
@@ -21,10 +19,16 @@ def keeps_epsilon(outcome: Outcome, task: Task, ally: str | None = None) -> bool
     return len(sound) >= task.helpers - 1
 
 
+def no_guarantee(outcome: Outcome, task: Task) -> str:
+    """An outside helper may well add all of its noise, but nobody can tell."""
+    is_unknown = outside_helpers(outcome, task)
+    return "the stated ε " + ("cannot be confirmed" if is_unknown else "does not hold")
+
+
 def warn_of_false_epsilon(script: Script, outcome: Outcome, task: Task) -> bool:
     """Whether it had to. It goes by what the helpers did, since few numbers hardly show that."""
     is_false = task.epsilon < math.inf and not keeps_epsilon(outcome, task)
     if is_false:
-        text = "The stated ε does not hold: too few honest helpers added all of their noise."
-        script.warn(text, public=True)
+        cause = "Too few helpers are known to have added all of their noise"
+        script.warn(f"{cause}, so {no_guarantee(outcome, task)}.", public=True)
     return is_false

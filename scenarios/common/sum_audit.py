@@ -70,7 +70,8 @@ def watch(
 def can_audit(script: Script, outcome: Outcome, watched: Sequence[Lots]) -> bool:
     """What an adversary put into a sum would pass for noise, and so for privacy."""
     if watched and getattr(outcome, "adversaries", ()):
-        script.conclude(leaked="There is no audit: it cannot know what an adversary put in.")
+        unknown = "what an adversary or an outside program put in"
+        script.conclude(leaked=f"There is no audit: it cannot know {unknown}.")
         return False
     return bool(watched)
 

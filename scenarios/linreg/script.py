@@ -16,7 +16,7 @@ from parties.linreg.analyst import analyst
 from parties.linreg.solving import fit_nonprivate
 from parties.linreg.task import MAX_FEATURES, Task
 from scenarios.common import CONSTANT
-from scenarios.common.helper_noise import NO_GUARANTEE, warn_of_false_epsilon
+from scenarios.common.helper_noise import no_guarantee, warn_of_false_epsilon
 from scenarios.common.holdout import hold_out
 from scenarios.common.learners import cast_learner, task_fields
 from scenarios.common.options import (
@@ -148,7 +148,7 @@ def linreg(
     return {
         "r2": score,
         "r2_nonprivate": score_nonprivate,
-        "privacy": NO_GUARANTEE if is_false else guarantee(task),
+        "privacy": no_guarantee(outcome, task) if is_false else guarantee(task),
         **(protected.report(script) if protected else {}),
         "feature_names": [CONSTANT, *names],
         "coefficients": coefficients,

@@ -19,7 +19,7 @@ from parties.pam.casting import (
 )
 from parties.pam.task import IMPRESSION_GAP_S, Task
 from parties.pam.variants import VARIANTS
-from scenarios.common.helper_noise import NO_GUARANTEE, warn_of_false_epsilon
+from scenarios.common.helper_noise import no_guarantee, warn_of_false_epsilon
 from scenarios.common.holdout import held_count
 from scenarios.common.learners import task_fields
 from scenarios.common.options import PrivacyOptions, refuse_given, require_range
@@ -144,7 +144,7 @@ def pam(
     is_false = warn_of_false_epsilon(script, outcome, task)
     result: dict[str, Any] = {
         **score(script, task, trained.coefficients, dataset),
-        "privacy": NO_GUARANTEE if is_false else _guarantee(task, is_per_device),
+        "privacy": no_guarantee(outcome, task) if is_false else _guarantee(task, is_per_device),
         **check_reports(script, outcome, task, train, trained, sent, cohorts),
         "sensitivity": task.sensitivity,
         "sigma": task.sigma,

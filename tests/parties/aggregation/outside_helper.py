@@ -48,7 +48,8 @@ for number in count():
     readable, verifiers = zip(*swap("verifiers", [lot.is_readable, own], lot.checksum), strict=True)
     messages, holds = vdaf.verifier_shares_to_message(ctx, list(verifiers))
     out_shares, is_consistent = vdaf.verify_next(ctx, state, messages)
-    passes = np.all([*readable, *swap("verdicts", holds & is_consistent)], 0)
+    verdict = lot.is_readable if "credulous" in sys.argv else holds & is_consistent
+    passes = np.all([*readable, *swap("verdicts", verdict)], 0)
     total = vdaf.agg_update(total, out_shares[passes])
     ids += lot.ids[passes].tobytes()
 

@@ -10,7 +10,7 @@ import pytest
 pytestmark = pytest.mark.slow
 
 PROGRAM = Path(__file__).with_name("outside_helper.py")
-CHECK = "the release is the true sum, to within the noise"
+CHECK = "the release is the true sum, to within any noise"
 
 
 def outside(who, *arguments):
@@ -34,6 +34,14 @@ def test_an_error_beyond_the_noise_fails_the_check(run, who, epsilon, error, pas
     record = run_pam(run, outside(who, error), epsilon=epsilon)
     assert record["checks"][CHECK] is passes
     assert record["status"] == ("ok" if passes else "check-failed")
+    assert any(each.startswith("Sum 0 of batch 0 is off") for each in record["warnings"]) != passes
+
+
+@pytest.mark.parametrize("flaw", ["none", "credulous"])
+def test_its_partner_does_not_hide_that_it_passes_bad_proofs(run, flaw):
+    record = run_pam(run, outside("helper-1", 0, flaw), faults="cheat:device:0.1:bad-proof")
+    assert record["result"]["rejected"]["bad-proof"] > 0
+    assert record["checks"]["no outside helper calls a bad proof valid"] is (flaw == "none")
 
 
 def test_if_both_helpers_are_outside_one_must_say_what_it_accepted(run):
@@ -41,6 +49,9 @@ def test_if_both_helpers_are_outside_one_must_say_what_it_accepted(run):
     assert record["status"] == "ok"
     assert record["result"]["released_sum"] == record["result"]["true_sum"]
 
+    record = run_pam(run, outside("helper", 0, "logs"))
+    assert record["result"]["privacy"] == "the stated ε cannot be confirmed"
+
     record = run_pam(run, outside("helper", 0))
     assert record["status"] == "aborted"
-    assert "helper-0 returned no log of batch 0" in record["reason"]
+    assert 'helper-0 must return a list with {"accepted_ids": BYTES}' in record["reason"]
