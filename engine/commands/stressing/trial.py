@@ -1,13 +1,9 @@
 """One run under one plan, judged as a finding or not."""
 
 import copy
-import ctypes
 import os
 import re
 import shutil
-import signal
-import threading
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass, replace
@@ -25,6 +21,7 @@ from engine.authoring.evaluation import Evaluation, evaluate
 from engine.authoring.user_modules import source_file
 from engine.backends.settings import Settings
 from engine.commands.stressing.survey import Sighting, Watcher
+from engine.commands.stressing.time_limit import time_limit
 from engine.commands.tracing.playing import MessageRow, first_struck
 from engine.core.failure import Stop
 from engine.core.scheduler import BackendError
@@ -137,7 +134,7 @@ class Subject:
             return scratch
 
         # Nobody will read what a trial writes.
-        with _limited(self.limit_s), noting_unsaved():
+        with time_limit(self.limit_s), noting_unsaved():
             evaluation = evaluate(scenario, options, settings, out_dir)
             if evaluation.status == "interrupted":
                 raise KeyboardInterrupt
@@ -183,7 +180,7 @@ def sight(job: tuple[Subject, Plan], moved: Mapping[Path, Path]) -> Sighting | N
 def struck_messages(job: tuple[Subject, Plan], moved: Mapping[Path, Path]) -> list[MessageRow]:
     subject = job[0].moved(moved)
     options, settings = copy.deepcopy(subject.options), subject.settings_for(job[1])
-    with _limited(subject.limit_s), noting_unsaved(), silenced(), suppress(BadInput):
+    with time_limit(subject.limit_s), noting_unsaved(), silenced(), suppress(BadInput):
         return first_struck(subject.scenario(), options, settings, _MOST_STRUCK)
     return []
 
@@ -231,43 +228,6 @@ def _try(subject: Subject, scenario: Scenario, plan: Plan, scratch: Path) -> Tri
 def silenced() -> Iterator[None]:
     with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
         yield
-
-
-@contextmanager
-def _limited(seconds: float) -> Iterator[None]:
-    """Leaves the block after so long. A protocol that retries for ever is never stalled."""
-    is_main = threading.current_thread() is threading.main_thread()
-    started_s = time.monotonic()
-    try:
-        with (_alarm if is_main else _timer)(seconds):
-            yield
-    except KeyboardInterrupt:
-        if time.monotonic() - started_s < seconds:
-            raise
-
-
-@contextmanager
-def _timer(seconds: float) -> Iterator[None]:
-    """Signals reach only the main thread. This interrupts Python code in another."""
-    arguments = ctypes.c_ulong(threading.get_ident()), ctypes.py_object(KeyboardInterrupt)
-    timer = threading.Timer(seconds, ctypes.pythonapi.PyThreadState_SetAsyncExc, arguments)
-    timer.start()
-    try:
-        yield
-    finally:
-        timer.cancel()
-        timer.join()
-
-
-@contextmanager
-def _alarm(seconds: float) -> Iterator[None]:
-    handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, handler)
 
 
 def _relocated(value: Any, moved: Mapping[Path, Path]) -> Any:
