@@ -154,6 +154,9 @@ def test_the_function_and_the_command_go_on_with_each_others_sweep(file, partysi
     ("given", "words"),
     [
         ({"vary": {"mots": [1]}}, 'Did you mean "most"'),
+        ({"mots": 1}, 'Did you mean "most"'),
+        ({"fault": "drop:device:0.5"}, 'Did you mean "faults"'),
+        ({"repeat": 2}, 'Did you mean "repeats"'),
         ({"vary": {"most": 1}}, "a list of values"),
         ({"vary": {"most": []}}, "would have 0"),
         ({"vary": {"seed": [1, 2]}}, "set twice"),
