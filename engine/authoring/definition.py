@@ -5,7 +5,7 @@ import functools
 import inspect
 import types
 import typing
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -104,12 +104,15 @@ class Scenario:
     def takes_paths(self, name: str) -> bool:
         return name in self.parameters and _mentions_path(self.parameters[name].annotation)
 
+    def unknown_option_message(self, name: str, also_known: Iterable[str] = ()) -> str:
+        hint = suggest(name, [*self.parameters, *also_known])
+        return f'{self.name} has no option "{name}". {hint}'
+
     def bind(self, given: Mapping[str, object], checks_ranges: bool = True) -> dict[str, Any]:
         """Every option with its value, checked against its type. Also reads a record's options."""
         for name in given:
             if name not in self.parameters:
-                hint = suggest(name, self.parameters)
-                raise BadInput(f'{self.name} has no option "{name}". {hint}')
+                raise BadInput(self.unknown_option_message(name))
         options: dict[str, Any] = {}
         for name, parameter in self.parameters.items():
             value = given.get(name, parameter.default)

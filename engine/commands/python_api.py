@@ -24,7 +24,7 @@ from engine.records.folder import new_folder
 from engine.records.run_record import RUN_RECORD
 from engine.util import source_files
 from engine.util.cautions import print_warning
-from engine.util.errors import BadInput, suggest
+from engine.util.errors import BadInput
 from engine.util.frames import has_frames
 from engine.util.saving import disk_full_message
 from engine.util.text import printable
@@ -347,8 +347,7 @@ def _split(
         elif name in apart:
             raise BadInput(f'"{name}" is given twice: as a keyword, and in options=.')
         elif name not in scenario.parameters:
-            hint = suggest(name, [*scenario.parameters, *RUN_OPTIONS, *verbs_own])
-            raise BadInput(f'{scenario.name} has no option "{name}". {hint}')
+            raise BadInput(scenario.unknown_option_message(name, [*RUN_OPTIONS, *verbs_own]))
         else:
             own[name] = value
             if is_ours:

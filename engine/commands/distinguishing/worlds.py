@@ -12,7 +12,7 @@ from engine.commands.listed_values import convert_value, reading_values, split_v
 from engine.commands.stressing.trial import Plan, Subject, silenced
 from engine.core import randomness
 from engine.util.environment import one_blas_thread
-from engine.util.errors import BadInput, suggest
+from engine.util.errors import BadInput
 from engine.util.text import flag
 
 Between = str | Mapping[str, Iterable[Any]]
@@ -51,8 +51,7 @@ def read_between(scenario: Scenario, between: Between | None) -> tuple[str, list
         raise BadInput(_FORM)
     name = str(name).strip().removeprefix("--").replace("-", "_")
     if name not in scenario.parameters:
-        hint = suggest(name, scenario.parameters)
-        raise BadInput(f'--between: {scenario.name} has no option "{name}". {hint}')
+        raise BadInput(f"--between: {scenario.unknown_option_message(name)}")
     if isinstance(values, str):
         with reading_values(f"--between {name}={values}"):
             annotation = scenario.parameters[name].annotation
